@@ -1,0 +1,17 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace fftlift {
+
+// Nothing if the file cannot be read or is longer than `limit`; errno then says why.
+std::optional<std::string> read_file(const std::filesystem::path& path,
+                                     std::size_t limit = std::size_t{1} << 28U);
+
+// Readers see the old text or the new one, never a part. Throws std::system_error.
+void replace_file(const std::filesystem::path& path, std::string_view text);
+
+}  // namespace fftlift

@@ -1,0 +1,48 @@
+// This process's address space.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "core/units.h"
+
+namespace fftlift {
+
+struct Mapping {
+  AddressRange range;
+  bool private_and_writable = false;
+  bool anonymous = false;
+  std::string path;
+};
+
+// In ascending order.
+std::vector<Mapping> mappings_over(AddressRange range);
+
+// The lib folder of the tree that this code was loaded from, wherever that has been moved.
+std::filesystem::path library_folder();
+
+// Fresh, page-aligned memory that a forked child does not inherit.
+class Pages {
+ public:
+  Pages() = default;
+  explicit Pages(Bytes bytes);  // throws std::bad_alloc
+  Pages(Pages&& other) noexcept { std::swap(range_, other.range_); }
+  Pages& operator=(Pages&& other) noexcept {
+    std::swap(range_, other.range_);
+    return *this;
+  }
+  ~Pages();
+
+  [[nodiscard]] std::byte* data() const { return range_.data(); }
+  [[nodiscard]] AddressRange range() const { return range_; }
+
+ private:
+  AddressRange range_;
+};
+
+Bytes page_size();
+// The whole pages that `range` touches.
+AddressRange pages_of(AddressRange range);
+
+}  // namespace fftlift

@@ -1,0 +1,227 @@
+#include "core/notation.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "core/text.h"
+
+namespace fftlift {
+namespace {
+
+constexpr std::array<std::string_view, 3> kind_names{"c2c", "r2c", "c2r"};
+constexpr std::array<std::string_view, 11> real_kind_names{
+    "r2hc", "hc2r", "dht", "dct1", "dct3", "dct2", "dct4", "dst1", "dst3", "dst2", "dst4"};
+constexpr Index largest_number = Index{1} << 40U;
+
+std::string kind_text(const Problem& problem) {
+  if (problem.kind != Kind::r2r) {
+    return std::string(kind_names[static_cast<std::size_t>(problem.kind)]);
+  }
+  std::vector<std::string_view> names;
+  for (const Axis& axis : problem.axes) {
+    names.push_back(real_kind_names[static_cast<std::size_t>(axis.kind)]);
+  }
+  if (names.empty()) return "r2hc";
+  if (std::ranges::count(names, names[0]) == std::ssize(names)) names.resize(1);
+  return fmt::format("{}", fmt::join(names, "+"));
+}
+
+std::string lengths_text(const std::vector<Axis>& axes) {
+  std::vector<Index> lengths(axes.size());
+  std::ranges::transform(axes, lengths.begin(), &Axis::length);
+  return lengths.empty() ? "1" : fmt::format("{}", fmt::join(lengths, "x"));
+}
+
+std::string strides_text(const Layout& layout) {
+  std::vector<Index> strides;
+  for (const Extent& extent : layout.extents) strides.push_back(extent.stride / layout.width());
+  return fmt::format("{}", fmt::join(strides, "/"));
+}
+
+Index parse_number(std::string_view text, Index least) {
+  const auto parts = split(text, "^");
+  std::optional<Index> value = parse_integer(parts.back());
+  if (parts.size() == 2 && parts[0] == "2" && value && *value >= 0 && *value <= 40) {
+    return Index{1} << static_cast<unsigned>(*value);
+  }
+  if (parts.size() > 1 || !value || *value < least || *value > largest_number) {
+    throw BadInput(fmt::format("'{}' is not a whole number from {} to 2^40", text,
+                               least < 0 ? "-2^40" : std::to_string(least)));
+  }
+  return *value;
+}
+
+std::vector<Axis> parse_lengths(std::string_view text) {
+  std::vector<Axis> axes;
+  for (const auto piece : split(text, "x*")) axes.push_back({parse_number(piece, 1)});
+  return axes;
+}
+
+void parse_kind(std::string_view text, Problem& problem) {
+  if (const auto* name = std::ranges::find(kind_names, text); name != kind_names.end()) {
+    problem.kind = static_cast<Kind>(name - kind_names.begin());
+    return;
+  }
+  problem.kind = Kind::r2r;
+  const auto names = split(text, "+");
+  if (names.size() != 1 && names.size() != problem.axes.size()) {
+    throw BadInput(fmt::format("{} kinds for {} axes", names.size(), problem.axes.size()));
+  }
+  for (std::size_t i = 0; i < problem.axes.size(); ++i) {
+    const std::string_view wanted = names[i % names.size()];
+    const auto* name = std::ranges::find(real_kind_names, wanted);
+    if (name == real_kind_names.end()) {
+      throw BadInput(fmt::format(
+          "'{}' is not a kind; use c2c, r2c, c2r, r2hc, hc2r, dht, dct1 to dct4 or dst1 to dst4",
+          wanted));
+    }
+    problem.axes[i].kind = static_cast<RealKind>(name - real_kind_names.begin());
+    if (wanted == "dct1" && problem.axes[i].length < 2) throw BadInput("dct1 needs 2 elements");
+  }
+}
+
+// The words after the lengths. Each is taken once, so that those left over are the unknown ones.
+class Words {
+ public:
+  void add(std::string_view word) {
+    const auto parts = split(word, "=");
+    std::string name(parts[0]);
+    std::erase_if(name, [](char c) { return c == '-' || c == '_' || c == ' '; });
+    if (name.empty() && parts.size() == 1) return;
+    if (parts.size() > 2 || !words_.emplace(name, parts.size() == 2 ? parts[1] : "").second) {
+      throw BadInput(fmt::format("'{}' is given more than one value", parts[0]));
+    }
+  }
+
+  std::optional<std::string_view> value(const std::string& name) {
+    const auto word = words_.extract(name);
+    return word ? std::optional{word.mapped()} : std::nullopt;
+  }
+
+  bool flag(const std::string& name) {
+    const auto word = value(name);
+    if (word && !word->empty()) throw BadInput(fmt::format("'{}' takes no value", name));
+    return word.has_value();
+  }
+
+  void expect_no_more() const {
+    if (words_.empty()) return;
+    throw BadInput(fmt::format(
+        "'{}' is not one of float, double, forward, backward, inplace, split, preserve, columns, "
+        "batch=, stride=, is= and os=",
+        words_.begin()->first));
+  }
+
+ private:
+  std::map<std::string, std::string_view> words_;
+};
+
+void parse_strides(Words& words, Side side, Problem& problem) {
+  const Layout layout = layout_of(problem, side);
+  const auto given = words.value(side == Side::in ? "is" : "os");
+  if (!given) return;
+  const auto strides = split(*given, "/");
+  if (strides.size() != layout.extents.size()) {
+    throw BadInput(fmt::format("{} strides for {} axes", strides.size(), layout.extents.size()));
+  }
+  auto stride = strides.begin();
+  for (auto* axes : {&problem.batch, &problem.axes}) {
+    for (Axis& axis : *axes) {
+      (side == Side::in ? axis.in : axis.out) =
+          parse_number(*stride++, -largest_number) * layout.width();
+    }
+  }
+}
+
+// Spreads the elements `spacing` apart and, for columns, makes the batch the innermost axis.
+void lay_out(Problem& problem, Index spacing, bool columns) {
+  problem = with_dense_strides(std::move(problem));
+  const Index members = product_of_lengths(problem.batch);
+  for (Axis& axis : problem.axes) {
+    axis.in *= spacing * (columns ? members : 1);
+    axis.out *= spacing * (columns ? members : 1);
+  }
+  if (columns) {
+    problem.batch = {
+        {members, element_width(problem, Side::in), element_width(problem, Side::out)}};
+  }
+  for (Axis& axis : problem.batch) {
+    axis.in *= spacing;
+    axis.out *= spacing;
+  }
+}
+
+Problem parse_lower_case(std::string_view text) {
+  const auto pieces = split(text, ",");
+  const auto head = split(pieces[0], ":");
+  if (head.size() != 2) throw BadInput("expected KIND:LENGTHS, such as c2c:256x256x256");
+  Words words;
+  for (std::size_t i = 1; i < pieces.size(); ++i) words.add(pieces[i]);
+
+  Problem problem{.axes = parse_lengths(head[1])};
+  parse_kind(head[0], problem);
+  if (const auto batch = words.value("batch")) problem.batch = parse_lengths(*batch);
+  if (words.flag("float")) {
+    problem.precision = Precision::f32;
+  } else {
+    words.flag("double");
+  }
+  if (words.flag("backward")) {
+    if (problem.kind != Kind::c2c) throw BadInput("only c2c can be backward");
+    problem.direction = Direction::backward;
+  } else {
+    words.flag("forward");
+  }
+  if (words.flag("inplace")) problem.placement = Placement::in_place;
+  problem.keeps_input = words.flag("preserve");
+  if (words.flag("split")) {
+    if (problem.kind == Kind::r2r) throw BadInput("real arrays cannot be split");
+    problem.split_in = problem.kind != Kind::r2c;
+    problem.split_out = problem.kind != Kind::c2r;
+  }
+
+  const Index spacing = parse_number(words.value("stride").value_or("1"), 1);
+  const auto expect_sane = [](const Problem& sized) {
+    if (!has_sane_sizes(sized)) throw BadInput("it spans more than 2^50 elements");
+  };
+  Problem spread = problem;
+  spread.batch.push_back({spacing});
+  expect_sane(spread);
+  lay_out(problem, spacing, words.flag("columns"));
+  for (const Side side : both_sides) parse_strides(words, side, problem);
+  words.expect_no_more();
+  expect_sane(problem);
+  return canonical(std::move(problem));
+}
+
+}  // namespace
+
+std::string to_text(const Problem& problem) {
+  std::string text = fmt::format("{}:{}", kind_text(problem), lengths_text(problem.axes));
+  if (!problem.batch.empty()) text += ",batch=" + lengths_text(problem.batch);
+  if (problem.precision == Precision::f32) text += ",float";
+  if (problem.kind == Kind::c2c && problem.direction == Direction::backward) text += ",backward";
+  if (problem.placement == Placement::in_place) text += ",inplace";
+  if (problem.split_in || problem.split_out) text += ",split";
+  if (problem.keeps_input) text += ",preserve";
+  const Problem dense = with_dense_strides(problem);
+  for (const Side side : both_sides) {
+    const Layout layout = layout_of(problem, side);
+    if (layout.extents != layout_of(dense, side).extents) {
+      text += (side == Side::in ? ",is=" : ",os=") + strides_text(layout);
+    }
+  }
+  return text;
+}
+
+Problem parse_problem(std::string_view text) {
+  try {
+    return parse_lower_case(lowered(text));
+  } catch (const BadInput& error) {
+    throw BadInput(fmt::format("problem '{}': {}", text, error.what()));
+  }
+}
+
+}  // namespace fftlift

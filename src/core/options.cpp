@@ -1,0 +1,137 @@
+#include "core/options.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "core/fft_shape.h"
+#include "core/text.h"
+
+namespace fftlift {
+namespace {
+
+template <class Value>
+bool read_choice(std::string_view text, Value& value,
+                 std::initializer_list<std::pair<std::string_view, Value>> choices) {
+  const std::string word = lowered(trimmed(text));
+  const auto* choice = std::ranges::find(choices, word, &std::pair<std::string_view, Value>::first);
+  if (choice != choices.end()) value = choice->second;
+  return choice != choices.end();
+}
+
+bool read_mode(std::string_view text, Options& options) {
+  return read_choice(text, options.mode,
+                     {{"auto", Mode::automatic}, {"gpu", Mode::gpu}, {"fftw", Mode::fftw}});
+}
+
+bool read_devices(std::string_view text, Options& options) {
+  std::vector<DeviceId> devices;
+  for (const std::string_view piece : split(text, ", ;")) {
+    if (piece.empty()) continue;
+    const auto id = parse_integer(piece);
+    if (!id || *id < 0 || *id > 1023) return false;
+    devices.push_back(static_cast<DeviceId>(*id));
+  }
+  if (devices.empty() || std::ssize(devices) > most_shards) return false;
+  options.devices = devices;
+  return true;
+}
+
+bool read_gpu_memory(std::string_view text, Options& options) {
+  // "8" for 8G is far likelier than a wish for 8 bytes.
+  const auto bytes = parse_bytes(text);
+  if (!bytes || *bytes < 1_KiB) return false;
+  options.gpu_memory = bytes;
+  return true;
+}
+
+bool read_pinned_memory(std::string_view text, Options& options) {
+  const auto bytes = parse_bytes(text);
+  if (!bytes || (*bytes > Bytes{} && *bytes < 1_KiB)) return false;
+  options.pinned_memory = bytes;
+  return true;
+}
+
+bool read_threads(std::string_view text, Options& options) {
+  const auto count = parse_integer(text);
+  if (!count || *count < 1 || *count > 4096) return false;
+  options.threads = static_cast<int>(*count);
+  return true;
+}
+
+bool read_verify(std::string_view text, Options& options) {
+  return read_choice(text, options.verify,
+                     {{"1", true},
+                      {"on", true},
+                      {"yes", true},
+                      {"true", true},
+                      {"0", false},
+                      {"off", false},
+                      {"no", false},
+                      {"false", false}});
+}
+
+bool read_log(std::string_view text, Options& options) {
+  return read_choice(text, options.log,
+                     {{"off", LogLevel::off}, {"warn", LogLevel::warn}, {"info", LogLevel::info}});
+}
+
+template <std::string Options::*Path>
+bool read_path(std::string_view text, Options& options) {
+  text = trimmed(text);
+  // Shells leave the tilde alone in --report=~/file and between quotes.
+  options.*Path = text.starts_with("~/") ? fmt::format("{}{}", environment("HOME"), text.substr(1))
+                                         : std::string(text);
+  return !text.empty();
+}
+
+constexpr std::array specs{
+    OptionSpec{"FFTLIFT_MODE", "--mode", "MODE",
+               "auto (default): the faster route; gpu: all that a GPU can run; fftw: nothing",
+               "auto, gpu or fftw", read_mode},
+    OptionSpec{"FFTLIFT_DEVICES", "--devices", "IDS",
+               "The GPUs to use, such as 0,1 (default: all, or this rank's own)",
+               "1 to 16 GPU numbers, such as 0,1", read_devices},
+    OptionSpec{"FFTLIFT_GPU_MEMORY", "--gpu-memory", "SIZE",
+               "Most memory to take on each GPU (default: 90% of it)",
+               "a size with its unit, such as 8G or 512M", read_gpu_memory},
+    OptionSpec{"FFTLIFT_PINNED_MEMORY", "--pinned-memory", "SIZE",
+               "Most of the program's arrays to keep pinned (default: half the host's memory)",
+               "0, or a size with its unit, such as 8G or 512M", read_pinned_memory},
+    OptionSpec{"FFTLIFT_THREADS", "--threads", "N",
+               "Most copy threads (default: from CPU affinity and quota)",
+               "a number from 1 to 4096", read_threads},
+    OptionSpec{"FFTLIFT_VERIFY", "--verify", nullptr,
+               "Run each GPU transform on FFTW too, and compare", "1 or 0", read_verify},
+    OptionSpec{"FFTLIFT_REPORT", "--report", "PATH",
+               "Write a JSON report at exit; %p becomes the process id", "a path",
+               read_path<&Options::report>},
+    OptionSpec{"FFTLIFT_LOG", "--log", "LEVEL",
+               "off, warn (default), or info for each plan's route and reason", "off, warn or info",
+               read_log},
+    OptionSpec{"FFTLIFT_BACKEND", "--backend", "PATH",
+               "A device plug-in to use in place of the CUDA one", "a path",
+               read_path<&Options::backend>},
+};
+
+}  // namespace
+
+std::span<const OptionSpec> option_specs() { return specs; }
+
+Options options_from_environment() {
+  Options options;
+  std::vector<std::string> complaints;
+  for (const OptionSpec& spec : specs) {
+    const std::string_view value = environment(spec.variable);
+    if (!value.empty() && !spec.read(value, options)) {
+      complaints.push_back(
+          fmt::format("ignoring {}='{}': it accepts {}", spec.variable, value, spec.accepts));
+    }
+  }
+  set_log_level(options.log);
+  for (const std::string& complaint : complaints) log(LogLevel::warn, complaint);
+  return options;
+}
+
+}  // namespace fftlift

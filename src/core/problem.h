@@ -1,0 +1,112 @@
+// What a plan computes, whichever of FFTW's planners described it.
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "core/units.h"
+
+namespace fftlift {
+
+// Strides count real numbers, so that interleaved, split and real arrays share one unit.
+struct Axis {
+  Index length = 1;
+  Index in = 0;
+  Index out = 0;
+  RealKind kind = RealKind::r2hc;  // of an r2r transform axis
+
+  auto operator<=>(const Axis&) const = default;
+};
+
+enum class Placement : std::uint8_t {
+  separate,
+  in_place,     // input and output start at the same address
+  overlapping,  // they share memory in some other way
+};
+
+struct Problem {
+  Kind kind = Kind::c2c;
+  Precision precision = Precision::f64;
+  Direction direction = Direction::forward;
+  std::vector<Axis> axes{};  // r2c and c2r halve the last one
+  std::vector<Axis> batch{};
+  bool split_in = false;
+  bool split_out = false;
+  Placement placement = Placement::separate;
+  bool keeps_input = false;  // a c2r that may not use its input as scratch space
+  bool filtered = false;     // rows go forward, through a filter, and back
+
+  auto operator<=>(const Problem&) const = default;
+};
+
+enum class Side : std::uint8_t { in, out };
+inline constexpr std::array both_sides{Side::in, Side::out};
+
+enum class Element : std::uint8_t { real, interleaved, split };
+
+struct Extent {
+  Index length = 1;
+  Index stride = 0;
+
+  bool operator==(const Extent&) const = default;
+};
+
+// How one side of a problem lies in memory: the batch axes, then the transform axes.
+struct Layout {
+  Precision precision = Precision::f64;
+  Element element = Element::real;
+  std::vector<Extent> extents{};
+
+  [[nodiscard]] int planes() const { return element == Element::split ? 2 : 1; }
+  // The real numbers that lie side by side in one element.
+  [[nodiscard]] Index width() const { return element == Element::interleaved ? 2 : 1; }
+  [[nodiscard]] std::vector<Index> shape() const;
+  // The elements' own bytes, without gaps.
+  [[nodiscard]] Bytes bytes() const;
+  // From the lowest to the highest address of the plane whose first element is at `origin`.
+  [[nodiscard]] AddressRange span(const std::byte* origin) const;
+  // True if the strides alone show that no two elements share an address.
+  [[nodiscard]] bool is_one_to_one() const;
+};
+
+// The first real part and the first imaginary part. Only split layouts read the second.
+using Planes = std::array<std::byte*, 2>;
+
+struct Arrays {
+  Planes in{};
+  Planes out{};
+
+  [[nodiscard]] const Planes& on(Side side) const { return side == Side::in ? in : out; }
+  bool operator==(const Arrays&) const = default;
+};
+
+// A problem with the arrays of one execute.
+struct Call {
+  Problem problem;
+  Arrays arrays;
+};
+
+constexpr Index half_length(Index length) { return length / 2 + 1; }
+constexpr bool halves_last_axis(Kind kind) { return kind == Kind::r2c || kind == Kind::c2r; }
+
+Index product_of_lengths(const std::vector<Axis>& axes);
+Layout layout_of(const Problem& problem, Side side);
+// As that layout's width.
+Index element_width(const Problem& problem, Side side);
+
+// False for negative lengths, and for sizes or spans that would overflow.
+bool has_sane_sizes(const Problem& problem);
+
+// Drops axes that do nothing, then sorts and merges the rest, so that equal work compares equal.
+Problem canonical(Problem problem);
+
+// Gives `problem` the strides of dense row-major arrays, with padded rows if it is in place.
+Problem with_dense_strides(Problem problem);
+
+// Reads the placement from the arrays, and recognises interleaved data given as split arrays.
+Call bind(Problem problem, Arrays arrays);
+
+// The memory that each plane of one side spans.
+std::vector<AddressRange> spans_of(const Call& call, Side side);
+
+}  // namespace fftlift

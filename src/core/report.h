@@ -1,0 +1,60 @@
+// What became of each problem in one process.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/units.h"
+
+namespace fftlift {
+
+enum class Route : std::uint8_t { fftw, gpu, multi_gpu, out_of_core };
+
+std::string_view to_text(Route route);
+
+struct Verification {
+  Index executes = 0;
+  Index mismatches = 0;
+  double worst_error = 0;
+  double tolerance = 0;
+  Seconds gpu_time{};
+  Seconds fftw_time{};
+
+  Verification& operator+=(const Verification& more);
+};
+
+struct ProblemReport {
+  std::string problem{};
+  Route route = Route::fftw;
+  std::string reason{};
+  Index executes = 0;
+  Index gpu_executes = 0;
+  Index direct_executes = 0;    // on the GPU, straight from and to the program's arrays
+  Index resident_executes = 0;  // on the GPU, with nothing crossing the link
+  Seconds time{};               // spent in all executes
+  Seconds expected_gpu_time{};  // of one execute, by the model; 0 if FFTW is expected to win
+  Verification verification{};
+};
+
+struct DeviceUsage {
+  Bytes peak_gpu_memory;  // on the fullest GPU
+  Bytes staging_memory;
+  Bytes link_traffic;
+  Index allocations = 0;
+  Index sharded_transforms = 0;  // cufftXt calls
+};
+
+struct Report {
+  Index pid = 0;
+  Seconds run_time{};
+  std::string no_gpu{};  // why none could be used, if so
+  DeviceUsage usage{};
+  std::vector<ProblemReport> plans{};
+};
+
+std::string to_json_text(const Report& report);
+// Throws if `text` is not a report.
+Report parse_report(std::string_view text);
+
+}  // namespace fftlift

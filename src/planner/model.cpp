@@ -1,0 +1,144 @@
+#include "planner/model.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "planner/real_kinds.h"
+#include "planner/tile_program.h"
+
+namespace fftlift {
+namespace {
+
+double real(Index count) { return static_cast<double>(count); }
+
+// The n log2 n of the complex transform that is as much work, with `penalty(p)` for an axis whose
+// largest prime factor is p.
+double butterflies(const Problem& problem, auto penalty) {
+  double per_element = 0;
+  for (const Axis& axis : problem.axes) {
+    const Index length =
+        problem.kind == Kind::r2r ? core_fft(axis.kind, axis.length).length : axis.length;
+    per_element +=
+        std::max(std::log2(real(axis.length)), 2.0) * penalty(largest_prime_factor(length));
+  }
+  const double elements =
+      real(product_of_lengths(problem.axes) * product_of_lengths(problem.batch));
+  return elements * per_element * (problem.kind == Kind::c2c ? 1 : 0.5);
+}
+
+Bytes traffic_of(const Problem& problem) {
+  return layout_of(problem, Side::in).bytes() + layout_of(problem, Side::out).bytes();
+}
+
+// The rate at which a box crosses one link, and the host's time for each of its bytes.
+struct Crossing {
+  Seconds link{};
+  Seconds host{};
+};
+
+Crossing crossing_of(const std::vector<Transfer>& transfers, bool pinned, const Machine& machine) {
+  const Profile& profile = machine.profile;
+  Crossing crossing;
+  for (const Transfer& transfer : transfers) {
+    const HostBox& box = transfer.box;
+    const double run = real(box.run.count);
+    if (pinned && suits_dma(box)) {
+      crossing.link += box.bytes() / profile.link * (1 + 128 / run);
+      continue;
+    }
+    crossing.link += box.bytes() / profile.link * 1.25;
+    // Each byte passes through host memory three times, and short runs waste cache lines.
+    const double waste =
+        box.outer.empty() ? 0 : std::min(real(box.outer[0].stride.count), 256.0) / run;
+    const Bandwidth rate =
+        std::min(profile.copy_thread * machine.copy_threads, profile.host_memory * 0.45);
+    crossing.host += box.bytes() / rate * (1 + waste);
+  }
+  return crossing;
+}
+
+Seconds pass_time(const Pass& pass, bool pinned, const Machine& machine) {
+  const Profile& profile = machine.profile;
+  const Tiling& tiling = pass.tiling;
+  if (pass.folds) {
+    return traffic_of(pass.problem) /
+           std::min(profile.copy_thread * 0.5 * machine.copy_threads, profile.host_memory);
+  }
+  const TilePart part = make_tile_program(pass, tiling.tile, {tiling.gpus, tiling.gpus})[0];
+  const double tiles = real(product_of_lengths(pass.problem.batch)) /
+                       real(product_of_lengths(pass.tile_problem(tiling.tile).batch));
+  const double parts = tiles * (tiling.sharded ? tiling.gpus : 1);
+  const double links = std::min<double>(machine.links, tiling.gpus);
+  const Crossing up = crossing_of(part.uploads, pinned && pass.from != HostArray::scratch, machine);
+  const Crossing down =
+      crossing_of(part.downloads, pinned && pass.to != HostArray::scratch, machine);
+
+  const double flops =
+      pass.problem.precision == Precision::f32 ? profile.float_flops : profile.double_flops;
+  const auto bluestein = [](Index prime) { return prime > 127 ? 6.0 : prime > 7 ? 2.0 : 1.0; };
+  const Seconds compute{5 * butterflies(pass.problem, bluestein) / flops / std::max(links, 1.0) *
+                        (pass.problem.kind == Kind::r2r ? 3 : 1.5)};
+  const Seconds serial =
+      parts * (std::max(up.link / links, up.host) + std::max(down.link / links, down.host)) +
+      compute;
+  const bool staged = up.host + down.host > Seconds{};
+  const Seconds latency = profile.latency * (staged ? 3 : 1);
+  if (tiling.sharded) {
+    // The shards are exchanged over the links too.
+    const Seconds exchange = parts * up.link / links * (1 - 1.0 / tiling.gpus);
+    return serial + exchange + tiles * 8 * tiling.gpus * latency;
+  }
+  if (tiling.lanes == 1) return serial + std::ceil(tiles / tiling.gpus) * latency;
+  const double both_ways = profile.link.bytes_per_second / profile.duplex.bytes_per_second;
+  const Seconds overlapped =
+      std::max({parts * std::max({up.link, down.link, (up.link + down.link) * both_ways}) / links,
+                parts * (up.host + down.host), compute, tiles * profile.latency / 2});
+  return overlapped + serial / tiles / 2 + latency;
+}
+
+}  // namespace
+
+Seconds fftw_time(const Problem& problem, CpuPlan plan, const Machine& machine) {
+  const Profile& profile = machine.profile;
+  const Bytes traffic = traffic_of(problem);
+  const Bytes member = traffic / (2 * product_of_lengths(problem.batch));
+  // From 0 while a member fits in a core's own cache, to 1 at 16 times that.
+  const double spill =
+      std::clamp(std::log2(real(member.count) / real((1_MiB).count)) / 4, 0.0, 1.0);
+  const Seconds each = profile.fftw_in_cache + (profile.fftw_beyond_cache - profile.fftw_in_cache) *
+                                                   spill * (plan.mkl ? 0.3 : 1);
+  const auto awkward = [](Index prime) { return prime > 64 ? 3.0 : prime > 13 ? 2.0 : 1.0; };
+  const Seconds one_core = each * butterflies(problem, awkward) *
+                           (problem.precision == Precision::f32 ? 0.6 : 1) *
+                           (problem.kind == Kind::r2r ? 2 : 1) * (plan.mkl ? 0.7 : 1);
+  const int threads = std::min(plan.threads, machine.cores);
+  const Seconds waking{threads > 1 ? 10e-6 : 0};
+  const Seconds streaming = traffic > 64_MiB ? traffic / profile.host_memory : Seconds{};
+  return std::max(std::min(one_core, one_core / threads + waking), streaming);
+}
+
+Seconds gpu_time(const Schedule& schedule, bool pinned, const Machine& machine) {
+  // Scratch memory is fresh, so the system must clear it.
+  Seconds time =
+      schedule.host_scratch / (machine.profile.copy_thread * (0.5 * machine.copy_threads));
+  for (const Pass& pass : schedule.passes) time += pass_time(pass, pinned, machine);
+  return time;
+}
+
+bool suits_dma(const HostBox& box) {
+  // One call copies a run, or one axis of runs.
+  return box.outer.empty() || (box.run >= Bytes{128} &&
+                               (box.outer.size() == 1 || box.run * box.outer[0].length >= 128_KiB));
+}
+
+Schedule choose_schedule(const Problem& problem, const Limits& limits, bool use_all,
+                         const Machine& machine) {
+  Schedule all = make_schedule(problem, limits);
+  if (limits.gpus == 1 || use_all || all.route == Route::fftw) return all;
+  Schedule one = make_schedule(problem, {1, limits.gpu_memory});
+  const bool all_is_faster =
+      one.route == Route::fftw || gpu_time(all, true, machine) < gpu_time(one, true, machine);
+  return all_is_faster ? all : one;
+}
+
+}  // namespace fftlift

@@ -1,0 +1,37 @@
+// Expected times, from arithmetic alone: no route depends on a race.
+#pragma once
+
+#include "core/box.h"
+#include "planner/profile.h"
+#include "planner/schedule.h"
+
+namespace fftlift {
+
+struct Machine {
+  Profile profile{};
+  int cores = 1;
+  int copy_threads = 1;
+  double links = 1;  // that this process has to itself: less than 1 if ranks share a GPU
+};
+
+// How the CPU would run a plan.
+struct CpuPlan {
+  int threads = 1;
+  bool measured = false;
+  bool mkl = false;
+};
+
+// Errs towards too little, so that a tie stays with FFTW.
+Seconds fftw_time(const Problem& problem, CpuPlan plan, const Machine& machine);
+
+// `pinned` arrays need no copy threads where their runs are long enough.
+Seconds gpu_time(const Schedule& schedule, bool pinned, const Machine& machine);
+
+// True if DMA straight from or to pinned memory would move this box well.
+bool suits_dma(const HostBox& box);
+
+// The faster of one GPU and all of them, or all of them if `use_all`.
+Schedule choose_schedule(const Problem& problem, const Limits& limits, bool use_all,
+                         const Machine& machine);
+
+}  // namespace fftlift

@@ -1,0 +1,37 @@
+// The machine's rates, which the model turns into times.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+
+#include "core/units.h"
+
+namespace fftlift {
+
+// The defaults are those of an H100 on PCIe 5 x16 beside 16 Xeon cores.
+struct Profile {
+  Bandwidth link{46e9};          // one way, from or to pinned memory
+  Bandwidth duplex{56e9};        // both ways at once, added up
+  Bandwidth copy_thread{9e9};    // between an array and the pinned slots
+  Bandwidth host_memory{100e9};  // read plus written, by all cores
+  Seconds latency{25e-6};        // of an execute that moves next to nothing
+  Seconds cuda_start{0.6};       // up to the first cuFFT plan
+  Seconds fft_plan{0.05};        // each later one
+  double float_flops = 10e12;    // that cuFFT reaches
+  double double_flops = 5e12;
+  // FFTW's time on one core for each of the n log2 n of a complex double transform.
+  Seconds fftw_in_cache{0.33e-9};
+  Seconds fftw_beyond_cache{1.1e-9};
+  std::string gpu{};  // that it was measured on; empty for the defaults
+};
+
+// One file for each host, as cluster nodes share a home folder.
+std::filesystem::path profile_path();
+
+// The saved profile. If there is one that cannot be used, says so in one line.
+Profile load_profile();
+// Throws std::system_error.
+void save_profile(const Profile& profile);
+
+}  // namespace fftlift

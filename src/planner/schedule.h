@@ -1,0 +1,65 @@
+// How a problem runs on GPUs: passes over the host's arrays, each pass cut into tiles.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/problem.h"
+#include "core/report.h"
+
+namespace fftlift {
+
+enum class HostArray : std::uint8_t { input, output, scratch };
+
+// The factors between the two halves of the four-step method.
+struct Twiddle {
+  std::size_t batch_axis = 0;
+  Index period = 1;
+};
+
+struct Tiling {
+  std::vector<Index> tile{};  // a length for each batch axis
+  int gpus = 1;
+  int lanes = 1;         // tiles in flight on each GPU
+  bool sharded = false;  // each tile is one transform over all the GPUs
+  Bytes memory{};        // expected on each GPU
+};
+
+struct Pass {
+  Problem problem;
+  HostArray from = HostArray::input;
+  HostArray to = HostArray::output;
+  std::optional<Twiddle> twiddle{};
+  // Host work between a real row's spectrum and that of the same numbers taken as complex pairs.
+  bool folds = false;
+  Tiling tiling{};
+
+  [[nodiscard]] Index tile_count() const;
+  // The lengths of one tile, and its first position, on each batch axis. The last axis is fastest.
+  [[nodiscard]] std::vector<Index> tile_origin(Index tile) const;
+  [[nodiscard]] Problem tile_problem(const std::vector<Index>& lengths) const;
+};
+
+struct Schedule {
+  Route route = Route::fftw;
+  std::string reason{};
+  std::vector<Pass> passes{};
+  Bytes host_scratch{};
+};
+
+struct Limits {
+  int gpus = 1;
+  Bytes gpu_memory;  // on each
+  bool may_shard = true;
+
+  auto operator<=>(const Limits&) const = default;
+};
+
+// Why no GPU can run `problem` whatever its memory, or null.
+const char* why_unsupported(const Problem& problem);
+
+// Uses all of the GPUs where the shape allows. The route is FFTW if nothing fits.
+Schedule make_schedule(const Problem& problem, const Limits& limits);
+
+}  // namespace fftlift
