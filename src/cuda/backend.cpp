@@ -1,0 +1,164 @@
+// The CUDA plug-in's entry point, its devices and its memory.
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <map>
+
+#include "core/files.h"
+#include "core/text.h"
+#include "cuda/ffts.h"
+#include "cuda/program_scan.h"
+#include "cuda/stream.h"
+
+namespace fftlift::cuda {
+namespace {
+
+class CudaMemory final : public DeviceMemory {
+ public:
+  CudaMemory(const Context& context, Bytes bytes) : context_(context) {
+    context_.enter();
+    check(cudaMalloc(&data_, bytes.size()), "allocating GPU memory");
+  }
+  ~CudaMemory() override {
+    if (context_.try_enter()) cudaFree(data_);
+  }
+
+  [[nodiscard]] std::byte* data() const override { return static_cast<std::byte*>(data_); }
+
+ private:
+  const Context& context_;
+  void* data_ = nullptr;
+};
+
+class CudaPin final : public Pin {
+ public:
+  CudaPin(const Context& context, AddressRange range) : context_(context), range_(range) {
+    context_.enter();
+    check(cudaHostRegister(range.data(), range.bytes().size(), cudaHostRegisterPortable),
+          "pinning host memory");
+  }
+  ~CudaPin() override {
+    if (context_.try_enter()) cuMemHostUnregister(range_.data());
+  }
+
+ private:
+  const Context& context_;
+  AddressRange range_;
+};
+
+int attribute(cudaDeviceAttr which, int device) {
+  int value = 0;
+  check(cudaDeviceGetAttribute(&value, which, device), "asking about the GPU");
+  return value;
+}
+
+DeviceInfo describe(int device) {
+  std::array<char, 256> name{};
+  std::array<char, 32> address{};
+  std::size_t memory = 0;
+  check(cuDeviceGetName(name.data(), name.size(), device), "asking about the GPU");
+  check(cuDeviceGetPCIBusId(address.data(), address.size(), device), "asking about the GPU");
+  check(cuDeviceTotalMem(&memory, device), "asking about the GPU");
+  const auto pci = [&](const char* file, double unknown) {
+    const auto text = read_file("/sys/bus/pci/devices/" + lowered(address.data()) + "/" + file);
+    return text ? static_cast<double>(std::strtol(text->c_str(), nullptr, 10)) : unknown;
+  };
+  constexpr double flops_per_clock = 128;  // of a multiprocessor; later ones do twice that
+  const double flops = flops_per_clock * attribute(cudaDevAttrMultiProcessorCount, device) *
+                       attribute(cudaDevAttrClockRate, device) * 1e3;
+  const int major = attribute(cudaDevAttrComputeCapabilityMajor, device);
+  const double float_flops = flops * (major >= 9 ? 2 : 1);
+  // An idle card lowers its link's speed but not its width, and the port may be the slower end.
+  const double gigatransfers = std::min(pci("max_link_speed", 0), pci("../max_link_speed", 1e3));
+  return {
+      .name = name.data(),
+      .memory = {static_cast<Index>(memory)},
+      .architecture = 10 * major + attribute(cudaDevAttrComputeCapabilityMinor, device),
+      .numa_node = static_cast<int>(pci("numa_node", -1)),
+      .float_flops = float_flops,
+      .double_flops = float_flops / attribute(cudaDevAttrSingleToDoublePrecisionPerfRatio, device),
+      .link = {gigatransfers * 1e9 * pci("current_link_width", 0) / 8}};
+}
+
+class CudaBackend final : public Backend {
+ public:
+  std::vector<DeviceInfo> devices() override {
+    int count = 0;
+    check(cudaGetDeviceCount(&count), "starting CUDA");
+    std::vector<DeviceInfo> infos(static_cast<std::size_t>(count));
+    std::ranges::generate(infos, [device = 0]() mutable { return describe(device++); });
+    return infos;
+  }
+
+  void start(DeviceId device) override { contexts_.try_emplace(device, device); }
+
+  Bytes free_memory(DeviceId device) override {
+    contexts_.at(device).enter();
+    std::size_t free = 0;
+    std::size_t total = 0;
+    check(cudaMemGetInfo(&free, &total), "asking for free GPU memory");
+    return {static_cast<Index>(free)};
+  }
+
+  void* current_context() noexcept override {
+    CUcontext context = nullptr;
+    cuCtxGetCurrent(&context);
+    return context;
+  }
+
+  void restore_context(void* context) noexcept override {
+    cuCtxSetCurrent(static_cast<CUcontext>(context));
+  }
+
+  bool was_reset() noexcept override {
+    return !std::ranges::all_of(contexts_, [](const auto& each) { return each.second.is_alive(); });
+  }
+
+  bool program_uses_devices() override { return program_links_cuda(); }
+
+  std::unique_ptr<DeviceMemory> allocate(DeviceId device, Bytes bytes) override {
+    return std::make_unique<CudaMemory>(contexts_.at(device), bytes);
+  }
+
+  std::unique_ptr<Pin> pin(AddressRange range) override {
+    return std::make_unique<CudaPin>(contexts_.begin()->second, range);
+  }
+
+  bool is_pinned(AddressRange range) override {
+    contexts_.begin()->second.enter();
+    unsigned type = 0;
+    CUdeviceptr start = 0;
+    std::size_t size = 0;
+    std::array which{CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,
+                     CU_POINTER_ATTRIBUTE_RANGE_SIZE};
+    std::array<void*, 3> values{&type, &start, &size};
+    return cuPointerGetAttributes(which.size(), which.data(), values.data(), range.begin) ==
+               CUDA_SUCCESS &&
+           type == CU_MEMORYTYPE_HOST && AddressRange{start, start + size}.contains(range);
+  }
+
+  std::unique_ptr<Stream> make_stream(DeviceId device) override {
+    return cuda::make_stream(contexts_.at(device));
+  }
+
+  std::unique_ptr<Fft> make_fft(DeviceId device, const FftShape& shape) override {
+    return std::make_unique<CudaFft>(contexts_.at(device), shape);
+  }
+
+  std::unique_ptr<ShardedFft> make_sharded_fft(std::span<const DeviceId> devices,
+                                               const FftShape& shape) override {
+    std::vector<const Context*> contexts;
+    for (const DeviceId device : devices) contexts.push_back(&contexts_.at(device));
+    return std::make_unique<CudaShardedFft>(std::move(contexts), shape);
+  }
+
+ private:
+  std::map<DeviceId, Context> contexts_;  // complete before a second thread sees the backend
+};
+
+}  // namespace
+}  // namespace fftlift::cuda
+
+fftlift::Backend* fftlift_open_backend(int version) {
+  return version == fftlift::backend_version ? new fftlift::cuda::CudaBackend : nullptr;
+}

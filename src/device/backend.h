@@ -1,0 +1,143 @@
+// What a device plug-in must offer. Calls may come from any thread, and throw DeviceError.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "core/fft_shape.h"
+#include "core/step.h"
+
+namespace fftlift {
+
+class DeviceError : public std::runtime_error {
+ public:
+  enum class Cause : std::uint8_t {
+    no_memory,  // less might work
+    declined,   // another shape might work
+    lost,       // nothing more will
+  };
+
+  DeviceError(Cause cause, const std::string& message) : runtime_error(message), cause_(cause) {}
+  [[nodiscard]] Cause cause() const { return cause_; }
+
+ private:
+  Cause cause_;
+};
+
+struct DeviceInfo {
+  std::string name;
+  Bytes memory;
+  int architecture = 0;
+  int numa_node = -1;  // or unknown
+  double float_flops = 0;
+  double double_flops = 0;
+  Bandwidth link{};  // the PCIe link's nominal rate, or 0 if unknown
+};
+
+// Rows of equal width. Either end may be device memory or pinned host memory.
+struct Copy {
+  std::byte* to = nullptr;
+  const std::byte* from = nullptr;
+  Bytes width;
+  Index rows = 1;
+  Bytes to_pitch{};
+  Bytes from_pitch{};
+};
+
+// The base of each interface here: an owner that is neither copied nor moved.
+class Resource {
+ public:
+  Resource() = default;
+  Resource(const Resource&) = delete;
+  Resource& operator=(const Resource&) = delete;
+  virtual ~Resource() = default;
+};
+
+class DeviceMemory : public Resource {
+ public:
+  [[nodiscard]] virtual std::byte* data() const = 0;
+};
+
+// Keeps host memory where the devices can reach it.
+class Pin : public Resource {};
+
+// A plan without a work area, so that any number of streams can use it at once.
+class Fft : public Resource {
+ public:
+  [[nodiscard]] virtual Bytes work_size() const = 0;
+};
+
+// One in-place transform over several devices, which leaves the data in the other Order.
+class ShardedFft : public Resource {
+ public:
+  [[nodiscard]] virtual Bytes work_size() const = 0;  // on each device
+  [[nodiscard]] virtual StringOrder string_order() const = 0;
+  // Waits for nothing before it starts, and returns when it is done.
+  virtual void execute(std::span<std::byte* const> shards, std::span<std::byte* const> work,
+                       Order order, Direction direction) = 0;
+};
+
+// Work is done in the order given, some time before `synchronize` returns.
+class Stream : public Resource {
+ public:
+  virtual void copy(const Copy& copy) = 0;
+  virtual void run(const Step& step, const std::byte* from, std::byte* to) = 0;
+  virtual void run(const Pointwise& pointwise, const std::byte* x, const std::byte* y,
+                   std::byte* z) = 0;
+  // A c2r may overwrite its input.
+  virtual void run(Fft& fft, Direction direction, std::byte* from, std::byte* to,
+                   std::byte* work) = 0;
+  // Later work waits for all that `other`, a stream of the same device, has been given so far.
+  virtual void follow(Stream& other) = 0;
+  virtual void synchronize() = 0;
+  // The cudaStream_t, or null if the device's memory is the host's.
+  [[nodiscard]] virtual void* native() = 0;
+};
+
+class Backend : public Resource {
+ public:
+  [[nodiscard]] virtual std::vector<DeviceInfo> devices() = 0;
+  virtual void start(DeviceId device) = 0;
+  [[nodiscard]] virtual Bytes free_memory(DeviceId device) = 0;
+
+  // The calling thread's CUDA context, which any other call may change.
+  [[nodiscard]] virtual void* current_context() noexcept = 0;
+  virtual void restore_context(void* context) noexcept = 0;
+  // True if the program has reset a started device. All that was made before is then void, but
+  // may still be destroyed.
+  [[nodiscard]] virtual bool was_reset() noexcept = 0;
+  // True if the program might pin or copy its own arrays, which a Pin of ours would disturb.
+  [[nodiscard]] virtual bool program_uses_devices() = 0;
+
+  [[nodiscard]] virtual std::unique_ptr<DeviceMemory> allocate(DeviceId device, Bytes bytes) = 0;
+  [[nodiscard]] virtual std::unique_ptr<Pin> pin(AddressRange range) = 0;
+  [[nodiscard]] virtual bool is_pinned(AddressRange range) = 0;
+  [[nodiscard]] virtual std::unique_ptr<Stream> make_stream(DeviceId device) = 0;
+  [[nodiscard]] virtual std::unique_ptr<Fft> make_fft(DeviceId device, const FftShape& shape) = 0;
+  [[nodiscard]] virtual std::unique_ptr<ShardedFft> make_sharded_fft(
+      std::span<const DeviceId> devices, const FftShape& shape) = 0;
+};
+
+// Leaves the thread's context as it was found.
+class ContextGuard {
+ public:
+  explicit ContextGuard(Backend& backend) : backend_(backend), saved_(backend.current_context()) {}
+  ContextGuard(const ContextGuard&) = delete;
+  ContextGuard& operator=(const ContextGuard&) = delete;
+  ~ContextGuard() { backend_.restore_context(saved_); }
+
+ private:
+  Backend& backend_;
+  void* saved_;
+};
+
+// Changes whenever the classes above do.
+inline constexpr int backend_version = 1;
+
+}  // namespace fftlift
+
+// The plug-in's one export. Null if it was built for another version.
+extern "C" fftlift::Backend* fftlift_open_backend(int version);

@@ -1,0 +1,86 @@
+#include "engine/crew.h"
+
+#include <algorithm>
+
+#include "core/host.h"
+#include "core/threads.h"
+
+namespace fftlift {
+namespace {
+
+// Waking a thread costs as much as a small transform, so a loop of them should find it awake.
+constexpr Seconds spin_time{200e-6};
+
+}  // namespace
+
+Crew::Crew(int threads, std::vector<int> nodes) : threads_(threads), nodes_(std::move(nodes)) {}
+
+Crew::~Crew() {
+  {
+    const std::lock_guard lock(mutex_);
+    stopping_ = true;
+  }
+  posted_.notify_all();
+  for (std::thread& helper : helpers_) helper.join();
+}
+
+void Crew::run(int helpers, const std::function<void()>& lead,
+               const std::function<void(int)>& help) {
+  helpers = std::min(helpers, threads_ - 1);
+  if (helpers <= 0) return lead();
+  Job job{help, helpers};
+  {
+    const std::lock_guard lock(mutex_);
+    try {
+      while (std::ssize(helpers_) < helpers) {
+        const int node = nodes_[helpers_.size() % nodes_.size()];
+        helpers_.reserve(helpers_.size() + 1);
+        helpers_.push_back(start_thread("fftlift-copy", [this, node] { serve(node); }));
+      }
+    } catch (const std::system_error&) {
+      job.seats = helpers = static_cast<int>(helpers_.size());  // the system allows no more
+    }
+    jobs_.push_back(&job);
+    open_seats_ += helpers;
+  }
+  if (helpers == threads_ - 1) {
+    posted_.notify_all();
+  } else {
+    for (int i = 0; i < helpers; ++i) posted_.notify_one();
+  }
+  lead();
+  {
+    const std::lock_guard lock(mutex_);
+    open_seats_ -= job.seats;
+    std::erase(jobs_, &job);
+  }
+  wait_until([&] { return job.working == 0; });
+}
+
+void Crew::serve(int node) {
+  // A thread inherits its starter's affinity, and OpenMP may have bound that one to a single core.
+  const cpu_set_t cores = cores_near(node);
+  sched_setaffinity(0, sizeof cores, &cores);
+  while (Job* job = take_seat()) {
+    job->help(node);
+    --job->working;
+  }
+}
+
+Crew::Job* Crew::take_seat() {
+  for (const Stopwatch idle; open_seats_ == 0 && idle.elapsed() < spin_time;) {
+    std::this_thread::yield();
+  }
+  std::unique_lock lock(mutex_);
+  posted_.wait(lock, [&] { return stopping_ || open_seats_ > 0; });
+  if (stopping_) return nullptr;
+  Job* neediest = *std::ranges::min_element(jobs_, {}, [](const Job* job) {
+    return std::pair{job->seats == 0, job->working.load()};
+  });
+  --neediest->seats;
+  --open_seats_;
+  ++neediest->working;
+  return neediest;
+}
+
+}  // namespace fftlift

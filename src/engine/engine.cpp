@@ -1,0 +1,245 @@
+#include "engine/engine.h"
+
+#include <fmt/format.h>
+
+#include <bit>
+#include <set>
+#include <shared_mutex>
+
+#include "core/notation.h"
+#include "device/loader.h"
+#include "engine/execution.h"
+
+namespace fftlift {
+namespace {
+
+constexpr int copy_threads_per_gpu = 16;
+constexpr Seconds idle_memory_time{2};
+// An array that is mostly gaps would pin far more than it moves.
+constexpr Index sparsest_pin = 8;
+
+int copy_threads(const Options& options, int cores, Index gpus) {
+  // Some bays are left for the program's own threads.
+  const Index useful = std::min<Index>({cores, copy_threads_per_gpu * gpus, most_bays * 3 / 4});
+  return static_cast<int>(std::min<Index>(options.threads.value_or(useful), most_bays * 3 / 4));
+}
+
+StartedGpus start_quietly(Backend& backend, const Options& options) {
+  const ContextGuard guard(backend);
+  return start_gpus(backend, options, rank_from_environment());
+}
+
+// A profile that was not measured on this GPU is scaled to its data sheet.
+Profile fitted_to(Profile profile, const DeviceInfo& gpu) {
+  if (profile.gpu == gpu.name) return profile;
+  if (!profile.gpu.empty()) {
+    log(LogLevel::warn,
+        fmt::format(
+            "ignoring the profile {}: it is for {}, not {}; `fftlift tune` writes a new one",
+            profile_path().string(), profile.gpu, gpu.name));
+    profile = {};
+  }
+  constexpr double achieved_share = 0.15;
+  constexpr Bandwidth pcie5_x16{63e9};
+  profile.float_flops = gpu.float_flops * achieved_share;
+  profile.double_flops = gpu.double_flops * achieved_share;
+  if (gpu.link > Bandwidth{} && gpu.link < pcie5_x16) {
+    profile.link = gpu.link * 0.75;
+    profile.duplex = std::min(profile.duplex, profile.link * 1.6);
+  }
+  return profile;
+}
+
+Machine machine_with(const Options& options, const Profile& profile, const StartedGpus& started) {
+  Machine machine = machine_for(options, fitted_to(profile, started.gpus[0]->info()));
+  machine.copy_threads = copy_threads(options, machine.cores, std::ssize(started.gpus));
+  machine.links = started.links;
+  return machine;
+}
+
+Limits limits_of(const Gpus& gpus) {
+  Limits limits{static_cast<int>(gpus.size()), gpus[0]->bound()};
+  for (const auto& gpu : gpus) {
+    limits.gpu_memory = std::min(limits.gpu_memory, gpu->bound());
+    if (gpu->info().architecture != gpus[0]->info().architecture) limits.may_shard = false;
+  }
+  return limits;
+}
+
+// Planes that interleave, and the two sides of an array in place, are one range to pin.
+std::vector<AddressRange> joined(std::vector<AddressRange> ranges) {
+  std::ranges::sort(ranges, {}, &AddressRange::begin);
+  std::vector<AddressRange> wholes;
+  for (const AddressRange range : ranges) {
+    if (wholes.empty() || !wholes.back().overlaps(range)) wholes.push_back(range);
+    wholes.back() = wholes.back().joined(range);
+  }
+  return wholes;
+}
+
+std::vector<int> nodes_of(const Gpus& gpus) {
+  std::set<int> nodes;
+  for (const auto& gpu : gpus) nodes.insert(gpu->info().numa_node);
+  return {nodes.begin(), nodes.end()};
+}
+
+}  // namespace
+
+Machine machine_for(const Options& options, const Profile& profile) {
+  const int cores = usable_cores();
+  return {profile, cores, copy_threads(options, cores, 1)};
+}
+
+Engine::Engine(const Options& options, const Profile& profile)
+    : backend_(load_backend(options.backend)),
+      started_(start_quietly(*backend_, options)),
+      machine_(machine_with(options, profile, started_)),
+      limits_(limits_of(started_.gpus)),
+      use_all_(options.mode == Mode::gpu),
+      mover_(*backend_, machine_.copy_threads, nodes_of(started_.gpus)),
+      pins_(*backend_,
+            options.pinned_memory.value_or(host_memory() / 2 / rank_from_environment().local_count),
+            [this] { housekeeper_.wake(); }) {
+  housekeeper_.start([this] { return do_chores(); });
+}
+
+Engine::~Engine() { housekeeper_.stop(); }
+
+std::shared_ptr<Itinerary> Engine::itinerary(const Problem& problem) {
+  return itinerary(problem, limits_);
+}
+
+std::shared_ptr<Itinerary> Engine::itinerary(const Problem& problem, Limits limits) {
+  auto found = itineraries_.get({problem, limits}, [&] {
+    return std::make_shared<Itinerary>(choose_schedule(problem, limits, use_all_, machine_), limits,
+                                       machine_);
+  });
+  if (!found->declined) return found;
+  if (!found->is_sharded()) {
+    return std::make_shared<Itinerary>(Schedule{.reason = "cuFFT declines it"}, limits, machine_);
+  }
+  limits.may_shard = false;
+  return itinerary(problem, limits);
+}
+
+Claim Engine::claim(const Call& call) {
+  Claim claim;
+  const bool shared = call.problem.placement != Placement::separate;
+  for (const Side side : both_sides) {
+    std::vector<AddressRange> ranges = spans_of(call, side);
+    if (shared) std::ranges::copy(spans_of(call, Side::out), std::back_inserter(ranges));
+    const Layout layout = layout_of(call.problem, side);
+    bool pinned = suits_dma(pack(layout).box);
+    for (const AddressRange range : pinned ? joined(ranges) : std::vector<AddressRange>{}) {
+      const bool dense = range.bytes() <= layout.bytes() * sparsest_pin;
+      if (dense) claim.uses_.push_back(pins_.use(range, side));
+      pinned = pinned && dense && claim.uses_.back().pinned();
+    }
+    claim.pinned_[static_cast<std::size_t>(side)] = pinned;
+    if (shared) {
+      claim.pinned_.fill(pinned);
+      break;
+    }
+  }
+  return claim;
+}
+
+Outcome Engine::execute(const Call& call, const Claim& claim, Seconds rival,
+                        const std::byte* filter) {
+  std::shared_ptr<Itinerary> route = itinerary(call.problem);
+  std::shared_lock together(memory_turn_);
+  std::unique_lock alone(memory_turn_, std::defer_lock);
+  ++executes_;
+  if (!holds_memory_.exchange(true)) housekeeper_.wake();
+  while (route->schedule.route != Route::fftw) {
+    std::optional<Execution> execution(std::in_place, *this, *route, call, claim, filter);
+    try {
+      execution->run();
+      return {route, execution->was_direct()};
+    } catch (const std::exception& error) {
+      if (execution->has_overwritten_input()) {
+        stop_process(fmt::format(
+            "the GPU failed after the input of {} was partly overwritten, so no right answer is "
+            "left to give: {}",
+            to_text(call.problem), error.what()));
+      }
+      execution.reset();
+      const auto* device_error = dynamic_cast<const DeviceError*>(&error);
+      if (device_error == nullptr || device_error->cause() == DeviceError::Cause::lost) throw;
+      Limits limits = route->limits;
+      if (device_error->cause() == DeviceError::Cause::declined) {
+        route->declined = true;
+      } else if (together) {
+        together.unlock();
+        alone.lock();
+        for (const auto& gpu : gpus()) gpu->free_idle_memory();
+      } else {
+        limits = shrink(limits);
+      }
+      route = itinerary(call.problem, limits);
+      if (route->schedule.route == Route::fftw || route->time(claim.is_pinned()) > rival) throw;
+    }
+  }
+  throw DeviceError(DeviceError::Cause::declined, route->schedule.reason);
+}
+
+// Powers of two, so that free memory that wavers still finds its schedule and plans cached.
+Limits Engine::shrink(Limits limits) {
+  Bytes memory = limits.gpu_memory - Bytes{1};
+  for (const auto& gpu : gpus()) {
+    gpu->free_idle_memory();
+    memory = std::min(memory, gpu->available());
+  }
+  limits.gpu_memory = {static_cast<Index>(std::bit_floor(std::max(memory, Bytes{}).size()))};
+  return limits;
+}
+
+void Engine::warm_up(const Problem& problem) {
+  const auto route = itinerary(problem);
+  for (const Pass& pass : route->schedule.passes) {
+    if (pass.tiling.sharded) {
+      static_cast<void>(sharded(sharded_shape(pass.problem)));
+    } else if (!pass.folds) {
+      ProgramRunner(*gpus()[0]).prepare(make_tile_program(pass, pass.tiling.tile, {})[0].before);
+    }
+  }
+}
+
+// A child would get a copy of every pinned page at once, and on old kernels the pages themselves.
+void Engine::pause() {
+  housekeeper_.lock();
+  pins_.forget_all();
+}
+
+std::shared_ptr<ShardedTransform> Engine::sharded(const FftShape& shape) {
+  return sharded_.get(shape, [&] {
+    return std::make_shared<ShardedTransform>(*backend_, gpus(), shape, sharded_transforms_);
+  });
+}
+
+DeviceUsage Engine::usage() {
+  DeviceUsage usage{{}, mover_.staging_size(), mover_.traffic(), 0, sharded_transforms_};
+  std::map<DeviceId, Bytes> peaks;
+  for (const auto& gpu : gpus()) {
+    usage.peak_gpu_memory = std::max(usage.peak_gpu_memory, peaks[gpu->id()] += gpu->peak());
+    usage.allocations += gpu->allocations();
+  }
+  return usage;
+}
+
+// Gives the pooled memory back when the program has moved on, as others may want the card.
+std::optional<Seconds> Engine::do_chores() {
+  if (backend_->was_reset()) return std::nullopt;
+  pins_.tend();
+  if (!holds_memory_) return std::nullopt;
+  if (since_last_look_.elapsed() < idle_memory_time) return idle_memory_time;
+  since_last_look_ = {};
+  const Index executes = executes_;
+  if (std::exchange(executes_at_last_look_, executes) != executes) return idle_memory_time;
+  const std::unique_lock alone(memory_turn_);
+  holds_memory_ = false;
+  for (const auto& gpu : gpus()) gpu->free_idle_memory();
+  return std::nullopt;
+}
+
+}  // namespace fftlift

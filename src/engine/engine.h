@@ -1,0 +1,91 @@
+// Runs problems on the GPUs. Any number of threads may use one engine, each under a ContextGuard.
+#pragma once
+
+#include "core/options.h"
+#include "core/threads.h"
+#include "engine/gpu_choice.h"
+#include "engine/housekeeper.h"
+#include "engine/itinerary.h"
+#include "engine/mover.h"
+#include "engine/pin_cache.h"
+
+namespace fftlift {
+
+// A call's arrays, noted as used once more, and held pinned if they are.
+class Claim {
+ public:
+  [[nodiscard]] bool is_pinned(Side side) const { return pinned_[static_cast<std::size_t>(side)]; }
+  [[nodiscard]] bool is_pinned() const { return pinned_[0] && pinned_[1]; }
+
+ private:
+  friend class Engine;
+  std::vector<PinCache::Use> uses_;
+  std::array<bool, 2> pinned_{};
+};
+
+struct Outcome {
+  std::shared_ptr<const Itinerary> itinerary;  // that ran
+  bool direct = false;
+};
+
+// What the model may assume before any GPU has been looked at.
+Machine machine_for(const Options& options, const Profile& profile);
+
+class Engine {
+ public:
+  // Throws DeviceError if there is no GPU to use.
+  Engine(const Options& options, const Profile& profile);
+  Engine(const Engine&) = delete;
+  Engine& operator=(const Engine&) = delete;
+  ~Engine();
+
+  // Its route is FFTW if the GPUs cannot run the problem.
+  std::shared_ptr<Itinerary> itinerary(const Problem& problem);
+  Claim claim(const Call& call);
+
+  // Finds another route if memory is short or cuFFT declines, but none modelled slower than
+  // `rival`. If this throws, the input is whole. If the input is lost, it ends the process.
+  Outcome execute(const Call& call, const Claim& claim, Seconds rival = Seconds::max(),
+                  const std::byte* filter = nullptr);
+
+  // Makes the plans that an execute of `problem` would.
+  void warm_up(const Problem& problem);
+  // Between these, the engine's own threads leave CUDA alone and no user's array is pinned.
+  void pause();
+  void resume() { housekeeper_.unlock(); }
+  // As pause, but for good, and without the time that unpinning takes.
+  void stop() { housekeeper_.stop(); }
+
+  [[nodiscard]] Backend& backend() { return *backend_; }
+  [[nodiscard]] const Gpus& gpus() const { return started_.gpus; }
+  [[nodiscard]] Mover& mover() { return mover_; }
+  [[nodiscard]] PinCache& pins() { return pins_; }
+  [[nodiscard]] const Machine& machine() const { return machine_; }
+  [[nodiscard]] bool may_shard() const { return limits_.may_shard; }
+  [[nodiscard]] std::shared_ptr<ShardedTransform> sharded(const FftShape& shape);
+  [[nodiscard]] DeviceUsage usage();
+
+ private:
+  std::shared_ptr<Itinerary> itinerary(const Problem& problem, Limits limits);
+  Limits shrink(Limits limits);
+  std::optional<Seconds> do_chores();
+
+  std::unique_ptr<Backend> backend_;
+  StartedGpus started_;
+  Machine machine_;
+  Limits limits_;
+  bool use_all_;
+  std::atomic<Index> sharded_transforms_{0};
+  LruCache<FftShape, ShardedTransform> sharded_{16};
+  LruCache<std::pair<Problem, Limits>, Itinerary> itineraries_{1024};
+  Mover mover_;
+  Housekeeper housekeeper_;
+  PinCache pins_;
+  Gate memory_turn_;  // an execute that found no memory tries again alone
+  std::atomic<Index> executes_{0};
+  std::atomic<bool> holds_memory_{false};
+  Index executes_at_last_look_ = 0;
+  Stopwatch since_last_look_;
+};
+
+}  // namespace fftlift

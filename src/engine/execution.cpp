@@ -1,0 +1,216 @@
+#include "engine/execution.h"
+
+#include "core/host.h"
+#include "core/text.h"
+#include "engine/fold.h"
+
+namespace fftlift {
+namespace {
+
+// The copy engines share their time among streams, so more than this only delays the first tile.
+constexpr Index most_direct_lanes = 3;
+
+}  // namespace
+
+Execution::Execution(Engine& engine, Itinerary& itinerary, const Call& call, const Claim& claim,
+                     const std::byte* filter)
+    : engine_(engine),
+      itinerary_(itinerary),
+      passes_(itinerary.schedule.passes),
+      call_(call),
+      claim_(claim),
+      filter_(filter) {}
+
+void Execution::run() {
+  make_programs();
+  acquire_buffers();
+  if (filter_ != nullptr) upload_filter();
+  for (std::size_t index = 0; index < passes_.size(); ++index) {
+    const Pass& pass = passes_[index];
+    if (!pass.folds) {
+      run_pass(index);
+      continue;
+    }
+    acquire_plans();
+    if (writes_input(pass)) has_overwritten_input_ = true;
+    fold_spectra(pass.problem, planes(pass.from), planes(pass.to), engine_.mover().crew());
+  }
+}
+
+void Execution::make_programs() {
+  if (itinerary_.is_sharded()) sharded_ = engine_.sharded(sharded_shape(passes_[0].problem));
+  const std::lock_guard lock(itinerary_.making_programs);
+  for (std::size_t i = itinerary_.programs.size(); i < passes_.size(); ++i) {
+    itinerary_.programs.emplace_back(passes_[i],
+                                     sharded_ ? sharded_->string_order() : StringOrder{});
+  }
+}
+
+void Execution::acquire_buffers() {
+  if (const Bytes bytes = itinerary_.schedule.host_scratch; bytes > Bytes{}) {
+    if (bytes > available_host_memory()) {
+      throw DeviceError(DeviceError::Cause::no_memory,
+                        "the host has no room for " + to_text(bytes) + " of scratch space");
+    }
+    scratch_ = Pages(bytes);
+  }
+  for (const auto& gpu : engine_.gpus()) {
+    Bytes data;
+    Index lanes = 0;
+    for (std::size_t i = 0; i < passes_.size(); ++i) {
+      const Tiling& tiling = passes_[i].tiling;
+      if (std::ssize(stations_) >= tiling.gpus) continue;
+      const auto& [first, second] = itinerary_.programs[i].scratch;
+      data = std::max(data, (first + second) * tiling.lanes);
+      lanes = std::max<Index>(lanes, tiling.lanes);
+    }
+    if (lanes == 0) break;
+    stations_.push_back({*gpu, ProgramRunner(*gpu), gpu->borrow(data)});
+    for (Index i = 0; i < lanes; ++i) stations_.back().streams.push_back(gpu->stream());
+  }
+}
+
+void Execution::acquire_plans() {
+  if (!work_sizes_.empty()) return;
+  work_sizes_.assign(passes_.size(), sharded_ ? sharded_->work_size() : Bytes{});
+  const auto for_each_pass_on = [&](const Station& station, auto visit) {
+    for (std::size_t i = 0; i < passes_.size(); ++i) {
+      if (&station - stations_.data() < passes_[i].tiling.gpus) visit(i);
+    }
+  };
+  for (Station& station : stations_) {
+    for_each_pass_on(station, [&](std::size_t i) {
+      for (const auto& [shape, program] : itinerary_.programs[i].by_shape) {
+        work_sizes_[i] = std::max(work_sizes_[i], station.runner.prepare(program[0].before));
+      }
+    });
+  }
+  for (Station& station : stations_) {
+    Bytes work;
+    for_each_pass_on(station, [&](std::size_t i) {
+      work = std::max(work, work_sizes_[i] * passes_[i].tiling.lanes);
+    });
+    station.work = station.gpu.borrow(work);
+  }
+}
+
+void Execution::upload_filter() {
+  const Problem& rows = call_.problem;
+  const Index length = rows.axes[0].length;
+  const HostBox box{
+      {}, real_size(rows.precision) * 2 * (rows.kind == Kind::c2c ? length : half_length(length))};
+  Trip trip{.tiles = {{}}};
+  for (Station& station : stations_) {
+    station.filter = station.gpu.borrow(box.bytes());
+    trip.tiles[0].uploads.push_back({const_cast<std::byte*>(filter_), &box, station.filter->data(),
+                                     &station.gpu, station.streams[0].get()});
+  }
+  engine_.mover().run(trip);
+}
+
+void Execution::run_pass(std::size_t index) {
+  const Pass& pass = passes_[index];
+  const Tiling& tiling = pass.tiling;
+  const Precision precision = pass.problem.precision;
+  const bool pinned = is_pinned(pass.from) && is_pinned(pass.to);
+  Trip trip;
+  trip.lanes =
+      tiling.sharded
+          ? 1
+          : tiling.gpus * std::min<Index>(tiling.lanes, pinned ? most_direct_lanes : tiling.lanes);
+  std::vector<TileWork> work;
+  for (Index tile = 0, tiles = pass.tile_count(); tile < tiles; ++tile) {
+    const std::vector<Index> origin = pass.tile_origin(tile);
+    const TileProgram& program = itinerary_.programs[index].at(pass, origin);
+    work.push_back({&program, pass.twiddle ? origin[pass.twiddle->batch_axis] : 0});
+    TileMoves& moves = trip.tiles.emplace_back();
+    for (const Side side : both_sides) {
+      const HostArray array = side == Side::in ? pass.from : pass.to;
+      Bytes offset;
+      for (std::size_t i = 0; i < origin.size(); ++i) {
+        const Axis& axis = pass.problem.batch[i];
+        offset += real_size(precision) * (origin[i] * (side == Side::in ? axis.in : axis.out));
+      }
+      for (std::size_t part = 0; part < program.size(); ++part) {
+        const Lane on = lane(index, tile % trip.lanes, part);
+        for (const auto& [plane, box, image] : program[part].transfers(side)) {
+          const bool direct = is_pinned(array) && suits_dma(box);
+          direct_ = direct_ && direct;
+          (side == Side::in ? moves.uploads : moves.downloads)
+              .push_back({planes(array)[plane] + offset, &box,
+                          on.bindings.address(image, precision), &on.station->gpu, on.stream,
+                          direct});
+        }
+      }
+    }
+  }
+  trip.prepare = [this] { acquire_plans(); };
+  trip.compute = [&](Index tile) {
+    compute(index, tile % trip.lanes, work[static_cast<std::size_t>(tile)]);
+  };
+  trip.fresh_output = pass.to != pass.from && !is_pinned(pass.to) && !writes_input(pass);
+  if (writes_input(pass)) trip.has_written = &has_overwritten_input_;
+  engine_.mover().run(trip);
+}
+
+void Execution::compute(std::size_t index, Index lane_index, const TileWork& tile) {
+  const Problem& problem = passes_[index].problem;
+  const TileProgram& program = *tile.program;
+  std::vector<ShardMemory> shards;
+  const auto enqueue = [&](Program TilePart::*stage) {
+    for (std::size_t part = 0; part < program.size(); ++part) {
+      Lane on = lane(index, lane_index, part);
+      on.bindings.first_phase = tile.first_phase;
+      if (const Gpu::Block& work = on.station->work) {
+        on.bindings.work =
+            work->data() + work_sizes_[index] * (lane_index / passes_[index].tiling.gpus);
+      }
+      on.station->runner.enqueue(program[part].*stage, problem.precision, on.bindings, *on.stream);
+      if (sharded_)
+        shards.push_back({on.bindings[program[part].shard], on.bindings.work, on.stream});
+    }
+  };
+  enqueue(&TilePart::before);
+  if (!sharded_) return;
+  sharded_->run(shards, problem.kind == Kind::c2r ? Order::shuffled : Order::natural,
+                problem.direction);
+  enqueue(&TilePart::after);
+}
+
+// Consecutive lanes are on different GPUs.
+Execution::Lane Execution::lane(std::size_t pass, Index lane_index, std::size_t part) {
+  const Tiling& tiling = passes_[pass].tiling;
+  Station& station = stations_[static_cast<std::size_t>(lane_index % tiling.gpus) + part];
+  const Index depth = lane_index / tiling.gpus;
+  const auto& [first, second] = itinerary_.programs[pass].scratch;
+  Bindings bindings;
+  bindings[Buffer::first] = station.data->data() + (first + second) * depth;
+  bindings[Buffer::second] = bindings[Buffer::first] + first;
+  if (station.filter) bindings[Buffer::filter] = station.filter->data();
+  return {&station, station.streams[static_cast<std::size_t>(depth)].get(), bindings};
+}
+
+// Every array gets a second plane, as a pass may take a real row for complex pairs.
+Planes Execution::planes(HostArray array) const {
+  const Problem& problem = call_.problem;
+  const Bytes real = real_size(problem.precision);
+  if (array == HostArray::scratch) return {scratch_.data(), scratch_.data() + real};
+  const bool in = array == HostArray::input;
+  const Planes& given = in ? call_.arrays.in : call_.arrays.out;
+  if (in ? problem.split_in : problem.split_out) return given;
+  const bool is_real = problem.kind == (in ? Kind::r2c : Kind::c2r);
+  const Axis& last = problem.axes.back();
+  return {given[0], given[0] + real * (is_real ? (in ? last.in : last.out) : 1)};
+}
+
+bool Execution::is_pinned(HostArray array) const {
+  return array != HostArray::scratch &&
+         claim_.is_pinned(array == HostArray::input ? Side::in : Side::out);
+}
+
+bool Execution::writes_input(const Pass& pass) const {
+  return pass.to == HostArray::input ||
+         (pass.to == HostArray::output && call_.problem.placement != Placement::separate);
+}
+
+}  // namespace fftlift

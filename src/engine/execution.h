@@ -1,0 +1,64 @@
+// One attempt to run an itinerary on a call's arrays. It holds all that the attempt needs from
+// before its first write to them.
+#pragma once
+
+#include "engine/engine.h"
+#include "engine/program_runner.h"
+
+namespace fftlift {
+
+class Execution {
+ public:
+  Execution(Engine& engine, Itinerary& itinerary, const Call& call, const Claim& claim,
+            const std::byte* filter);
+
+  void run();
+
+  [[nodiscard]] bool has_overwritten_input() const { return has_overwritten_input_; }
+  [[nodiscard]] bool was_direct() const { return direct_; }
+
+ private:
+  struct Station {
+    Gpu& gpu;
+    ProgramRunner runner;
+    Gpu::Block data{};
+    Gpu::Block work{};
+    Gpu::Block filter{};
+    std::vector<Gpu::StreamLease> streams{};
+  };
+  struct Lane {
+    Station* station;
+    Stream* stream;
+    Bindings bindings;
+  };
+  struct TileWork {
+    const TileProgram* program;
+    Index first_phase;
+  };
+
+  void make_programs();
+  void acquire_buffers();
+  void acquire_plans();
+  void upload_filter();
+  void run_pass(std::size_t index);
+  void compute(std::size_t index, Index lane_index, const TileWork& tile);
+  [[nodiscard]] Lane lane(std::size_t pass, Index lane_index, std::size_t part);
+  [[nodiscard]] Planes planes(HostArray array) const;
+  [[nodiscard]] bool is_pinned(HostArray array) const;
+  [[nodiscard]] bool writes_input(const Pass& pass) const;
+
+  Engine& engine_;
+  Itinerary& itinerary_;
+  const std::vector<Pass>& passes_;
+  const Call& call_;
+  const Claim& claim_;
+  const std::byte* filter_;
+  std::vector<Station> stations_;
+  std::shared_ptr<ShardedTransform> sharded_;
+  std::vector<Bytes> work_sizes_;  // of one lane, for each pass; empty until the plans are made
+  Pages scratch_;
+  std::atomic<bool> has_overwritten_input_{false};
+  bool direct_ = true;
+};
+
+}  // namespace fftlift

@@ -1,0 +1,61 @@
+// One listed GPU: its memory within a bound, its streams and its cuFFT plans, all kept for reuse.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <mutex>
+
+#include "device/backend.h"
+#include "engine/lru_cache.h"
+
+namespace fftlift {
+
+class Gpu {
+ public:
+  // These go back to the Gpu, which must outlive them. No work on them may be pending by then.
+  using Block = std::unique_ptr<DeviceMemory, std::function<void(DeviceMemory*)>>;
+  using StreamLease = std::unique_ptr<Stream, std::function<void(Stream*)>>;
+
+  Gpu(Backend& backend, DeviceId id, DeviceInfo info, Bytes bound);
+
+  [[nodiscard]] DeviceId id() const { return id_; }
+  [[nodiscard]] const DeviceInfo& info() const { return info_; }
+  [[nodiscard]] Bytes bound() const { return bound_; }
+
+  // For one execute: at least `bytes`, from the pool if it has that. Null for 0 bytes.
+  Block borrow(Bytes bytes);
+  // For keeps: exactly `bytes`, and freed afterwards.
+  Block reserve(Bytes bytes);
+  StreamLease stream();
+  std::shared_ptr<Fft> fft(const FftShape& shape);
+
+  void free_idle_memory();
+  void forget_ffts() { ffts_.clear(); }
+  // What neither the bound nor other processes keep from us.
+  [[nodiscard]] Bytes available();
+  [[nodiscard]] Bytes peak();
+  [[nodiscard]] Index allocations();
+
+ private:
+  std::unique_ptr<DeviceMemory> allocate(Bytes bytes);
+  void drop_idle_blocks();
+
+  Backend& backend_;
+  DeviceId id_;
+  DeviceInfo info_;
+  Bytes bound_;
+  std::mutex mutex_;
+  Bytes allocated_;
+  Bytes peak_;
+  Index allocations_ = 0;
+  std::multimap<Bytes, std::unique_ptr<DeviceMemory>> idle_blocks_;
+  std::vector<std::unique_ptr<Stream>> idle_streams_;
+  LruCache<FftShape, Fft> ffts_;
+};
+
+using Gpus = std::vector<std::unique_ptr<Gpu>>;
+
+// For cleaning up after a failure, when a second one says nothing new.
+void drain(Stream& stream) noexcept;
+
+}  // namespace fftlift

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "core/host.h"
+#include "core/options.h"
+#include "engine/gpu.h"
+
+namespace fftlift {
+
+struct StartedGpus {
+  Gpus gpus;
+  double links = 1;  // as Machine counts them
+};
+
+// Starts the listed GPUs, or else this rank's own, or else all that have room. Throws DeviceError.
+StartedGpus start_gpus(Backend& backend, const Options& options, const Rank& rank);
+
+}  // namespace fftlift

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <algorithm>
+#include <map>
+#include <memory>
+#include <mutex>
+
+#include "core/scalars.h"
+
+namespace fftlift {
+
+// Keeps the most recently used values up to a total weight. An evicted value lives on for as long
+// as someone uses it.
+template <class Key, class Value>
+class LruCache {
+ public:
+  explicit LruCache(Index capacity) : capacity_(capacity) {}
+
+  template <class Make>
+  std::shared_ptr<Value> get(const Key& key, Make make, Index weight = 1) {
+    const std::lock_guard lock(mutex_);
+    auto found = entries_.find(key);
+    if (found == entries_.end()) {
+      while (!entries_.empty() && weight_ + weight > capacity_) evict_oldest();
+      found = entries_.emplace(key, Entry{make(), weight}).first;
+      weight_ += weight;
+    }
+    found->second.last_use = ++clock_;
+    return found->second.value;
+  }
+
+  void clear() {
+    const std::lock_guard lock(mutex_);
+    entries_.clear();
+    weight_ = 0;
+  }
+
+ private:
+  struct Entry {
+    std::shared_ptr<Value> value;
+    Index weight = 1;
+    Index last_use = 0;
+  };
+
+  void evict_oldest() {
+    const auto oldest = std::ranges::min_element(
+        entries_, {}, [](const auto& entry) { return entry.second.last_use; });
+    weight_ -= oldest->second.weight;
+    entries_.erase(oldest);
+  }
+
+  std::mutex mutex_;
+  std::map<Key, Entry> entries_;
+  Index capacity_;
+  Index weight_ = 0;
+  Index clock_ = 0;
+};
+
+}  // namespace fftlift
