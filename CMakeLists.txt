@@ -1,0 +1,63 @@
+cmake_minimum_required(VERSION 3.22)
+project(fftlift VERSION 0.1.0 LANGUAGES C CXX
+  DESCRIPTION "Runs the large transforms of unmodified FFTW programs on NVIDIA GPUs")
+
+option(FFTLIFT_CUDA "Build the CUDA plug-in, if nvcc is found" ON)
+option(FFTLIFT_TESTS "Build the tests and the simulated device" ON)
+option(FFTLIFT_WERROR "Treat warnings as errors" OFF)
+set(FFTLIFT_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+# The build tree is laid out as the installed one, where each part finds the others.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
+
+add_compile_options(
+  "$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra;-Wshadow;-Wconversion;-ffunction-sections;-fdata-sections>")
+if(FFTLIFT_WERROR)
+  add_compile_options($<$<COMPILE_LANGUAGE:C,CXX>:-Werror>
+                      $<$<COMPILE_LANGUAGE:CUDA>:-Werror=all-warnings>)
+endif()
+if(FFTLIFT_SANITIZE)
+  add_compile_options(-fsanitize=${FFTLIFT_SANITIZE} -fno-sanitize-recover=all -g1)
+  add_link_options(-fsanitize=${FFTLIFT_SANITIZE})
+endif()
+
+find_package(Threads REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_path(CLI11_INCLUDE_DIR CLI/CLI.hpp REQUIRED)
+find_path(FFTW_INCLUDE_DIR fftw3.h REQUIRED)
+foreach(name fftw3 fftw3f)
+  find_library(FFTW_${name} ${name} REQUIRED)
+endforeach()
+get_filename_component(FFTW_FOLDER ${FFTW_fftw3} DIRECTORY)
+include_directories(SYSTEM ${FFTW_INCLUDE_DIR})
+
+if(FFTLIFT_CUDA)
+  find_program(CMAKE_CUDA_COMPILER nvcc HINTS ENV CUDA_HOME ENV CUDA_PATH
+               PATHS /usr/local/cuda PATH_SUFFIXES bin)
+endif()
+if(FFTLIFT_CUDA AND CMAKE_CUDA_COMPILER)
+  if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)
+    set(CMAKE_CUDA_ARCHITECTURES 75 80-real 90)
+  endif()
+  enable_language(CUDA)
+  set(CMAKE_CUDA_STANDARD 17)
+  find_package(CUDAToolkit 12 REQUIRED)
+else()
+  message(STATUS "Building without the CUDA plug-in: programs will stay on FFTW. It needs nvcc.")
+endif()
+
+add_subdirectory(src)
+if(FFTLIFT_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,88 @@
+# Each folder is a target that sees only its own headers and those of the folders that it names.
+function(fftlift_see_folder target name)
+  set(view ${CMAKE_CURRENT_BINARY_DIR}/views/${name})
+  file(MAKE_DIRECTORY ${view})
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/${name} ${view}/${name} SYMBOLIC)
+  target_include_directories(${target} PUBLIC ${view})
+endfunction()
+
+function(fftlift_layer name)
+  cmake_parse_arguments(PARSE_ARGV 1 layer "" "" "USES;SOURCES")
+  list(TRANSFORM layer_SOURCES PREPEND ${name}/)
+  list(TRANSFORM layer_USES PREPEND fftlift_)
+  add_library(fftlift_${name} STATIC ${layer_SOURCES})
+  target_link_libraries(fftlift_${name} PUBLIC ${layer_USES})
+  fftlift_see_folder(fftlift_${name} ${name})
+endfunction()
+
+# A library that is loaded into someone else's process exports its ABI alone, and brings no
+# libstdc++ that could shadow the program's.
+function(fftlift_guest_library target exports)
+  target_link_options(${target} PRIVATE LINKER:--version-script=${exports},--gc-sections,-z,nodelete)
+  if(NOT FFTLIFT_SANITIZE)
+    target_link_options(${target} PRIVATE -static-libstdc++ LINKER:--no-undefined,--as-needed)
+  endif()
+  set_target_properties(${target} PROPERTIES LINK_DEPENDS ${exports})
+endfunction()
+
+fftlift_layer(core SOURCES box.cpp files.cpp host.cpp log.cpp mappings.cpp notation.cpp options.cpp
+  problem.cpp report.cpp text.cpp)
+target_link_libraries(fftlift_core PUBLIC fmt::fmt-header-only nlohmann_json::nlohmann_json
+  Threads::Threads ${CMAKE_DL_LIBS})
+target_compile_definitions(fftlift_core PUBLIC FFTLIFT_VERSION="${PROJECT_VERSION}")
+
+fftlift_layer(planner USES core SOURCES model.cpp profile.cpp program.cpp program_builder.cpp
+  schedule.cpp tile_program.cpp tiling.cpp)
+
+fftlift_layer(device USES core SOURCES host_steps.cpp loader.cpp)
+
+fftlift_layer(fftw USES core SOURCES client.cpp real.cpp wisdom.cpp)
+target_compile_definitions(fftlift_fftw PRIVATE FFTLIFT_FFTW_FOLDER="${FFTW_FOLDER}")
+
+fftlift_layer(engine USES planner device SOURCES crew.cpp engine.cpp execution.cpp fold.cpp gpu.cpp
+  gpu_choice.cpp housekeeper.cpp itinerary.cpp mover.cpp page_watch.cpp pin_cache.cpp
+  program_runner.cpp sharded.cpp staging.cpp tasks.cpp)
+
+fftlift_layer(runtime USES engine fftw SOURCES executing.cpp lifecycle.cpp plan_table.cpp
+  planning.cpp records.cpp runtime.cpp verifier.cpp)
+
+fftlift_layer(resident USES runtime SOURCES array.cpp execute.cpp filter.cpp geometry.cpp
+  pointwise.cpp residence.cpp site.cpp transforms.cpp)
+target_include_directories(fftlift_resident PUBLIC ${PROJECT_SOURCE_DIR}/include)
+
+fftlift_layer(abi USES resident SOURCES describe.cpp intercept.cpp)
+
+add_executable(print_fftw_strings abi/print_fftw_strings.c)
+target_link_libraries(print_fftw_strings PRIVATE ${FFTW_fftw3} ${FFTW_fftw3f})
+set_target_properties(print_fftw_strings PROPERTIES RUNTIME_OUTPUT_DIRECTORY .)
+add_custom_command(OUTPUT fftw_strings.c COMMAND print_fftw_strings > fftw_strings.c
+  DEPENDS print_fftw_strings)
+
+set(for_each_precision abi/executes.cpp abi/fortran.cpp abi/planners.cpp abi/services.cpp)
+add_library(fftlift_single OBJECT ${for_each_precision})
+target_compile_definitions(fftlift_single PRIVATE FFTLIFT_SINGLE)
+target_link_libraries(fftlift_single PRIVATE fftlift_abi)
+set_target_properties(fftlift_single PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+
+add_library(fftlift SHARED ${for_each_precision} abi/extras.cpp fftw_strings.c)
+target_link_libraries(fftlift PRIVATE fftlift_single fftlift_abi)
+target_link_options(fftlift PRIVATE LINKER:-Bsymbolic-functions)
+target_include_directories(fftlift INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+  $<INSTALL_INTERFACE:include> ${FFTW_INCLUDE_DIR})
+set_target_properties(fftlift PROPERTIES SOVERSION 0)
+fftlift_guest_library(fftlift ${CMAKE_CURRENT_SOURCE_DIR}/abi/exports.map)
+install(TARGETS fftlift EXPORT fftlift LIBRARY DESTINATION lib)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/ DESTINATION include)
+
+if(CUDAToolkit_FOUND)
+  add_library(fftlift_cuda MODULE cuda/backend.cpp cuda/context.cpp cuda/ffts.cpp cuda/kernels.cu
+    cuda/program_scan.cpp cuda/stream.cpp)
+  fftlift_see_folder(fftlift_cuda cuda)
+  target_link_libraries(fftlift_cuda PRIVATE fftlift_device CUDA::cudart_static CUDA::cufft
+    CUDA::cuda_driver)
+  # Not the linker's own list of folders, which would include that of the driver's stub.
+  set_target_properties(fftlift_cuda PROPERTIES BUILD_WITH_INSTALL_RPATH ON
+    INSTALL_RPATH ${CUDAToolkit_LIBRARY_DIR} LINKER_LANGUAGE CXX)
+  fftlift_guest_library(fftlift_cuda ${CMAKE_CURRENT_SOURCE_DIR}/device/exports.map)
+  install(TARGETS fftlift_cuda LIBRARY DESTINATION lib)
+endif()

@@ -1,0 +1,30 @@
+// The two doors from FFTW's API into fftlift. No exception leaves them.
+#pragma once
+
+#include "abi/describe.h"
+#include "core/function_ref.h"
+#include "resident/attached.h"
+#include "runtime/plan_table.h"
+
+namespace fftlift::abi {
+
+// `real(flags)` is the same call on the real FFTW.
+void* plan(const Request& request, FunctionRef<std::optional<Problem>()> describe,
+           FunctionRef<void*(unsigned)> real);
+
+void execute_known(const Plan& plan, const Arrays& arrays, FunctionRef<void()> real);
+
+// A plan that stays with FFTW costs one lookup here, with no lock and no write.
+inline const Plan* plan_of_interest(const void* handle) {
+  const Plan* plan = plan_table.find(handle);
+  const bool passes_through =
+      plan == nullptr ||
+      (!plan->record && resident::attached_arrays.load(std::memory_order_relaxed) == 0);
+  return passes_through ? nullptr : plan;
+}
+
+// Each returns false if the real FFTW has to do it.
+bool copy_plan(const void* handle) noexcept;
+bool drop_plan(const void* handle) noexcept;
+
+}  // namespace fftlift::abi

@@ -1,0 +1,72 @@
+// The rest of FFTW's API, so that a program links with fftlift alone. The real FFTW does the work.
+#include <algorithm>
+
+#include "abi/precision.h"
+#include "runtime/planner_settings.h"
+
+namespace {
+
+fftlift::PlannerSettings& settings() { return fftlift::planner_settings(precision); }
+
+void reset_settings() {
+  settings().threads = 1;
+  settings().time_limit = FFTW_NO_TIMELIMIT;
+}
+
+}  // namespace
+
+void FFTW(plan_with_nthreads)(int nthreads) {
+  REAL(plan_with_nthreads)(nthreads);  // first, as it may call cleanup
+  settings().threads = std::max(nthreads, 1);
+}
+
+void FFTW(set_timelimit)(double t) {
+  REAL(set_timelimit)(t);
+  settings().time_limit = t;
+}
+
+void FFTW(cleanup)() {
+  REAL(cleanup)();
+  reset_settings();
+}
+
+void FFTW(cleanup_threads)() {
+  REAL(cleanup_threads)();
+  reset_settings();
+}
+
+#define FORWARD(Result, name, parameters, arguments) \
+  Result FFTW(name) parameters { return REAL(name) arguments; }
+
+using ParallelLoop = void(void* (*)(char*), char*, size_t, int, void*);
+
+FORWARD(int, init_threads, (), ())
+FORWARD(int, planner_nthreads, (), ())
+FORWARD(void, make_planner_thread_safe, (), ())
+FORWARD(void, threads_set_callback, (ParallelLoop * parallel_loop, void* data),
+        (parallel_loop, data))
+
+FORWARD(void, forget_wisdom, (), ())
+FORWARD(int, export_wisdom_to_filename, (const char* filename), (filename))
+FORWARD(void, export_wisdom_to_file, (FILE * output_file), (output_file))
+FORWARD(char*, export_wisdom_to_string, (), ())
+FORWARD(void, export_wisdom, (FFTW(write_char_func) write_char, void* data), (write_char, data))
+FORWARD(int, import_system_wisdom, (), ())
+FORWARD(int, import_wisdom_from_filename, (const char* filename), (filename))
+FORWARD(int, import_wisdom_from_file, (FILE * input_file), (input_file))
+FORWARD(int, import_wisdom_from_string, (const char* input_string), (input_string))
+FORWARD(int, import_wisdom, (FFTW(read_char_func) read_char, void* data), (read_char, data))
+
+FORWARD(void, print_plan, (Handle p), (p))
+FORWARD(void, fprint_plan, (Handle p, FILE* output_file), (p, output_file))
+FORWARD(char*, sprint_plan, (Handle p), (p))
+FORWARD(void, flops, (Handle p, double* add, double* mul, double* fmas), (p, add, mul, fmas))
+FORWARD(double, estimate_cost, (Handle p), (p))
+FORWARD(double, cost, (Handle p), (p))
+
+// Ordinary memory: programs release it with plain free, and expect a private copy after a fork.
+FORWARD(void*, malloc, (size_t n), (n))
+FORWARD(Real*, alloc_real, (size_t n), (n))
+FORWARD(Complex*, alloc_complex, (size_t n), (n))
+FORWARD(void, free, (void* p), (p))
+FORWARD(int, alignment_of, (Real * p), (p))

@@ -1,0 +1,57 @@
+// Plans and executes a Problem on any library that has FFTW's ABI.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "core/problem.h"
+
+namespace fftlift::fftw {
+
+class Client {
+ public:
+  class Plan {
+   public:
+    void execute(const Arrays& arrays) const;
+
+   private:
+    friend Client;
+    Plan(const Problem& problem, void* handle, void* execute, void* destroy);
+
+    Kind kind_;
+    bool split_;
+    bool backward_;
+    void* execute_;
+    std::unique_ptr<void, void (*)(void*)> handle_;
+  };
+
+  // Gives a function's address, or null.
+  using Finder = std::function<void*(Precision, const std::string& name)>;
+
+  explicit Client(Finder finder) : finder_(std::move(finder)) {}
+  static Client real();
+  // Loads the libraries apart from all else in the process. Throws std::runtime_error.
+  static Client open(const std::vector<std::string>& files);
+
+  // Nothing if the library lacks the planner or returns no plan.
+  [[nodiscard]] std::optional<Plan> plan(const Problem& problem, const Arrays& arrays,
+                                         unsigned flags) const;
+
+  // Calls a function, named without its prefix, if the library has it.
+  template <class... Arguments>
+  void call(Precision precision, const std::string& name, Arguments... arguments) const {
+    if (void* function = find(precision, name)) {
+      reinterpret_cast<void (*)(Arguments...)>(function)(arguments...);
+    }
+  }
+  [[nodiscard]] void* find(Precision precision, const std::string& name) const {
+    return finder_(precision, (precision == Precision::f32 ? "fftwf_" : "fftw_") + name);
+  }
+
+ private:
+  Finder finder_;
+};
+
+}  // namespace fftlift::fftw

@@ -1,0 +1,36 @@
+// Finding the real FFTW: the one that the program brought, or else the system's.
+#pragma once
+
+#include <atomic>
+
+#include "core/scalars.h"
+
+namespace fftlift::fftw {
+
+// Null if no library has it. Never one of fftlift's own.
+void* find_symbol(Precision precision, const char* name);
+
+// The threads that MKL's FFTW interface uses unasked, or 0 if the real FFTW is not MKL.
+int mkl_threads(Precision precision);
+
+// One function, looked up at its first call.
+class Symbol {
+ public:
+  constexpr Symbol(Precision precision, const char* name) : precision_(precision), name_(name) {}
+
+  template <class Function>
+  Function* as() {
+    void* address = address_.load(std::memory_order_acquire);
+    return reinterpret_cast<Function*>(address != nullptr ? address : resolve());
+  }
+
+ private:
+  // Ends the process if there is none, as the dynamic linker would.
+  void* resolve();
+
+  Precision precision_;
+  const char* name_;
+  std::atomic<void*> address_{nullptr};
+};
+
+}  // namespace fftlift::fftw

@@ -1,0 +1,133 @@
+#include "resident/filter.h"
+
+#include <fftw3.h>
+#include <unistd.h>
+
+#include <cstring>
+#include <deque>
+
+#include "device/host_steps.h"
+#include "fftw/client.h"
+#include "resident/error.h"
+#include "resident/residence.h"
+
+namespace fftlift::resident {
+namespace {
+
+// One job's last download then overlaps the next one's first upload.
+constexpr int jobs_at_once = 2;
+
+class JobQueue {
+ public:
+  void add(FilterJob& job) {
+    const std::lock_guard lock(mutex_);
+    for (; threads_ < jobs_at_once; ++threads_) {
+      start_thread("fftlift-filter", [this] { serve(); }).detach();
+    }
+    jobs_.push_back(&job);
+    added_.notify_one();
+  }
+
+ private:
+  [[noreturn]] void serve() {
+    while (true) {
+      std::unique_lock lock(mutex_);
+      added_.wait(lock, [&] { return !jobs_.empty(); });
+      FilterJob* job = jobs_.front();
+      jobs_.pop_front();
+      lock.unlock();
+      job->run_on_gpu();
+    }
+  }
+
+  std::mutex mutex_;
+  std::condition_variable added_;
+  std::deque<FilterJob*> jobs_;
+  int threads_ = 0;
+};
+
+Index spectrum_length(const Problem& rows) {
+  return rows.kind == Kind::c2c ? rows.axes[0].length : half_length(rows.axes[0].length);
+}
+
+}  // namespace
+
+FilterJob::FilterJob(const Geometry& rows, const void* in, const void* weights, void* out)
+    : weights_(static_cast<const std::byte*>(weights)), process_(getpid()) {
+  if (in == nullptr || weights == nullptr || out == nullptr || rows.storage == Storage::padded) {
+    throw Failure(FFTLIFT_BAD_ARGUMENT, "a filter needs three arrays, and real or complex rows");
+  }
+  const Problem problem = with_dense_strides({.kind = rows.is_complex() ? Kind::c2c : Kind::r2r,
+                                              .precision = rows.precision,
+                                              .axes = {{rows.lengths[1]}},
+                                              .batch = {{rows.lengths[0]}},
+                                              .filtered = true});
+  call_ = bind(problem,
+               {{static_cast<std::byte*>(const_cast<void*>(in))}, {static_cast<std::byte*>(out)}});
+  const auto filter =
+      AddressRange::of(weights, real_size(rows.precision) * 2 * spectrum_length(problem));
+  const auto written = AddressRange::of(out, rows.bytes());
+  if (call_.problem.placement == Placement::overlapping || filter.overlaps(written)) {
+    throw Failure(FFTLIFT_OVERLAP, "the output overlaps the weights, or only a part of the input");
+  }
+  if (attached_arrays > 0 && touches_any({AddressRange::of(in, rows.bytes()), filter, written})) {
+    throw Failure(FFTLIFT_OVERLAP, "a filter's arrays must not be attached");
+  }
+  Runtime& runtime = Runtime::get();
+  if (runtime.options().mode == Mode::fftw || !Lifecycle::Access(runtime.lifecycle())) return;
+  // A forked child gets no engine, so it never meets its parent's queue.
+  static JobQueue& queue = *new JobQueue;
+  state_ = State::queued;
+  queue.add(*this);
+}
+
+void FilterJob::run_on_gpu() noexcept {
+  Runtime& runtime = Runtime::get();
+  try {
+    if (const Lifecycle::Access engine(runtime.lifecycle()); engine) {
+      engine->execute(call_, engine->claim(call_), Seconds::max(), weights_);
+      // Before a waiting fork goes ahead, or the child would filter the rows again.
+      state_ = State::done;
+      return;
+    }
+  } catch (const std::exception& error) {
+    runtime.count_failure(error);
+  }
+  state_ = State::left_to_host;
+}
+
+void FilterJob::finish() {
+  wait_until([&] { return state_ != State::queued || getpid() != process_; });
+  if (state_ != State::done) run_on_host();
+}
+
+void FilterJob::run_on_host() const {
+  const Problem& rows = call_.problem;
+  const bool real = rows.kind != Kind::c2c;
+  const Index columns = spectrum_length(rows);
+  std::vector<std::byte> row((real_size(rows.precision) * 2 * columns).size());
+  const Arrays in_place{{row.data()}, {row.data()}};
+  const auto plan = [&](Kind kind, Direction direction) {
+    auto made = fftw::Client::real().plan(
+        with_dense_strides(
+            {real ? kind : Kind::c2c, rows.precision, direction, {{rows.axes[0].length}}}),
+        in_place, FFTW_ESTIMATE);
+    if (!made) throw Failure(FFTLIFT_BAD_ARGUMENT, "FFTW has no plan for these rows");
+    return std::move(*made);
+  };
+  const auto forward = plan(Kind::r2c, Direction::forward);
+  const auto backward = plan(Kind::c2r, Direction::backward);
+  const Operand complex{0, true};
+  const Pointwise weigh{Formula::product, rows.precision, {1, 0},  {},     1,
+                        columns,          complex,        complex, complex};
+  const Bytes pitch = real_size(rows.precision) * rows.batch[0].in;
+  for (Index i = 0; i < rows.batch[0].length; ++i) {
+    std::memcpy(row.data(), call_.arrays.in[0] + pitch * i, pitch.size());
+    forward.execute(in_place);
+    fftlift::run_on_host(weigh, row.data(), weights_, row.data());
+    backward.execute(in_place);
+    std::memcpy(call_.arrays.out[0] + pitch * i, row.data(), pitch.size());
+  }
+}
+
+}  // namespace fftlift::resident

@@ -1,0 +1,35 @@
+// All attached arrays of the process.
+#pragma once
+
+#include "core/function_ref.h"
+#include "resident/array.h"
+#include "resident/attached.h"
+#include "runtime/runtime.h"
+
+namespace fftlift::resident {
+
+// Sole use of the arrays, and of the engine that they are on. Its functions throw Failure.
+class Visit {
+ public:
+  explicit Visit(bool starts_engine = false);
+  Visit(const Visit&) = delete;
+  Visit& operator=(const Visit&) = delete;
+  ~Visit();
+
+  void attach(void* host, Geometry geometry);
+  void release(const void* host);
+  Array& array(const void* host);
+  std::vector<Array*> arrays_over(const std::vector<AddressRange>& ranges);
+
+ private:
+  std::unique_lock<std::mutex> lock_;
+  std::optional<Lifecycle::Access> engine_;
+};
+
+// True if any attached array lies in one of the ranges.
+bool touches_any(const std::vector<AddressRange>& ranges);
+
+// As Runtime::execute, for a plan whose arrays may be resident.
+void execute(const Plan& plan, const Arrays& arrays, FunctionRef<void()> run_fftw);
+
+}  // namespace fftlift::resident

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+
+#include "core/scalars.h"
+
+namespace fftlift {
+
+// What the program has told the real FFTW's planner.
+struct PlannerSettings {
+  std::atomic<int> threads{1};
+  std::atomic<double> time_limit{-1};  // in seconds; negative for none
+};
+
+inline PlannerSettings& planner_settings(Precision precision) {
+  static constinit std::array<PlannerSettings, 2> settings;
+  return settings[static_cast<std::size_t>(precision)];
+}
+
+}  // namespace fftlift

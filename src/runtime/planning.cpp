@@ -1,0 +1,167 @@
+// What the runtime does when the program makes a plan.
+#include <fftw3.h>
+#include <fmt/format.h>
+
+#include "core/notation.h"
+#include "core/text.h"
+#include "fftw/real.h"
+#include "fftw/wisdom.h"
+#include "runtime/runtime.h"
+
+namespace fftlift {
+namespace {
+
+// Below this no GPU wins, and a program that plans nothing larger reads no file on our account.
+constexpr Index fewest_elements = 4096;
+constexpr Bytes assumed_gpu_memory = 64_GiB;
+// FFTW_MEASURE runs a transform at least this often, on one thread or another.
+constexpr double runs_when_measuring = 100;
+constexpr unsigned rigor_flags = FFTW_PATIENT | FFTW_EXHAUSTIVE | FFTW_WISDOM_ONLY;
+
+unsigned estimating(unsigned flags) { return (flags & ~rigor_flags) | FFTW_ESTIMATE; }
+
+// Whatever goes wrong in our part of planning, the program gets FFTW's plan.
+template <class Question>
+bool holds_safely(Question question) noexcept {
+  try {
+    return question();
+  } catch (const std::exception&) {
+    return false;
+  }
+}
+
+}  // namespace
+
+void* Runtime::plan(std::unique_ptr<Plan> plan, unsigned flags,
+                    FunctionRef<void*(unsigned)> plan_on_fftw) {
+  const Problem& problem = plan->problem;
+  plan->cpu.measured = (flags & FFTW_ESTIMATE) == 0;
+  if (!holds_safely([&] { return assess(*plan), true; })) plan->may_lift = false;
+
+  void* handle = nullptr;
+  if (plan->cpu.measured && (flags & FFTW_WISDOM_ONLY) != 0) {
+    handle = plan_on_fftw(flags);
+    if (handle == nullptr &&
+        holds_safely([&] { return fftw::is_marked_as_measured(problem, flags); })) {
+      handle = plan_on_fftw(estimating(flags));
+    }
+  } else {
+    if (plan->may_lift && holds_safely([&] { return is_worth_skipping_measuring(*plan); })) {
+      handle = plan_on_fftw(flags | FFTW_WISDOM_ONLY);
+      plan->skipped_measuring =
+          handle == nullptr && holds_safely([&] { return commit_to_gpu(*plan); });
+      if (plan->skipped_measuring) handle = plan_on_fftw(estimating(flags));
+    }
+    if (handle == nullptr) handle = plan_on_fftw(flags);
+  }
+  if (handle == nullptr) return nullptr;
+
+  const bool noted = holds_safely([&] {
+    if (plan->skipped_measuring) fftw::mark_as_measured(problem, flags);
+    if (plan->may_lift && options_.mode == Mode::gpu && !plan->skipped_measuring) {
+      static_cast<void>(commit_to_gpu(*plan));
+    }
+    if (logs(LogLevel::info)) {
+      const std::lock_guard lock(mutex_);
+      const ProblemReport& report = plan->record->report;
+      log(LogLevel::info,
+          fmt::format("{} -> {}: {}", to_text(problem), to_text(report.route), report.reason));
+    }
+    remember(handle, std::move(plan));
+    return true;
+  });
+  if (!noted) remember(handle, nullptr);
+  return handle;
+}
+
+void Runtime::assess(Plan& plan) {
+  const Problem& problem = plan.problem;
+  const bool is_small =
+      options_.mode != Mode::gpu &&
+      product_of_lengths(problem.axes) * product_of_lengths(problem.batch) < fewest_elements;
+  if (!explains_ && (is_small || options_.mode == Mode::fftw)) return;
+  if (!is_small) {
+    const int mkl_threads = fftw::mkl_threads(problem.precision);
+    plan.cpu.mkl = mkl_threads > 0;
+    plan.cpu.threads = std::max<int>(mkl_threads, planner_settings(problem.precision).threads);
+  }
+  const std::lock_guard lock(mutex_);
+  auto record = records_.of(problem);
+  plan.record = record;
+  const std::string why = is_small ? "it is too small to gain from a GPU" : why_not_lifted(plan);
+  plan.may_lift = why.empty();
+  if (!plan.may_lift) {
+    note_route(plan, Route::fftw, why);
+    if (!explains_) plan.record.reset();
+  } else if (record->report.reason.empty()) {
+    note_route(plan, Route::fftw,
+               "its gain has not yet paid for starting CUDA and planning with cuFFT");
+  }
+}
+
+std::string Runtime::why_not_lifted(Plan& plan) {
+  const Problem& problem = plan.problem;
+  Record& record = *plan.record;
+  if (const char* why = why_unsupported(problem)) return why;
+  if (!record.estimate) {
+    const Schedule schedule =
+        make_schedule(problem, {1, options_.gpu_memory.value_or(assumed_gpu_memory)});
+    record.estimate = {schedule.route, schedule.reason, gpu_time(schedule, false, machine()),
+                       gpu_time(schedule, true, machine()), std::ssize(schedule.passes)};
+  }
+  const Estimate& estimate = *record.estimate;
+  plan.fftw_time = fftw_time(problem, plan.cpu, machine());
+  const bool wins = estimate.route != Route::fftw && estimate.pinned < plan.fftw_time;
+  if (wins) record.report.expected_gpu_time = estimate.pinned;
+  if (options_.mode == Mode::fftw) return "FFTLIFT_MODE is fftw";
+  if (lifecycle_.has_given_up())
+    return lifecycle_.why_unavailable().empty() ? "the process is exiting"
+                                                : lifecycle_.why_unavailable();
+  if (wins || options_.mode == Mode::gpu) return {};
+  if (estimate.route == Route::fftw) return estimate.reason;
+  if (!explains_) return "slower";
+  return fmt::format("FFTW on {} thread{} is modelled at {}, and a GPU at {}", plan.cpu.threads,
+                     plan.cpu.threads == 1 ? "" : "s", to_text(plan.fftw_time),
+                     to_text(estimate.pinned));
+}
+
+// Verifying compares speeds too, so it leaves FFTW the plan that the program asked for.
+bool Runtime::is_worth_skipping_measuring(const Plan& plan) {
+  if (!plan.cpu.measured || plan.cpu.mkl || options_.verify) return false;
+  if (options_.mode == Mode::gpu) return true;
+  const std::lock_guard lock(mutex_);
+  Seconds measuring = plan.fftw_time * runs_when_measuring;
+  if (const Seconds limit{planner_settings(plan.problem.precision).time_limit};
+      limit >= Seconds{}) {
+    measuring = std::min(measuring, limit);
+  }
+  const Profile& profile = machine().profile;
+  // Without its measuring FFTW is no fair rival, so the GPU must win even through the slots.
+  const auto& estimate = plan.record->estimate;
+  return estimate && estimate->staged < plan.fftw_time &&
+         measuring >= (ledger_.is_paid() ? profile.fft_plan : profile.cuda_start);
+}
+
+bool Runtime::commit_to_gpu(Plan& plan) {
+  const Lifecycle::Access engine(lifecycle_);
+  const auto itinerary = engine ? engine->itinerary(plan.problem) : nullptr;
+  const std::lock_guard lock(mutex_);
+  if (!itinerary) {
+    note_route(plan, Route::fftw, lifecycle_.why_unavailable());
+    return false;
+  }
+  ledger_.settle();
+  const Schedule& schedule = itinerary->schedule;
+  if (options_.mode != Mode::gpu && itinerary->staged_time > plan.fftw_time) return false;
+  note_route(plan, schedule.route, schedule.reason);
+  plan.record->is_paid = true;
+  return schedule.route != Route::fftw;
+}
+
+// Under the lock.
+const Machine& Runtime::machine() {
+  if (!machine_) machine_ = machine_for(options_, load_profile());
+  return *machine_;
+}
+
+}  // namespace fftlift

@@ -1,0 +1,56 @@
+// What is known of each problem. Equal problems share a record, so a program that plans for each
+// call is treated as one that keeps its plan.
+#pragma once
+
+#include <atomic>
+#include <map>
+#include <memory>
+#include <optional>
+
+#include "core/problem.h"
+#include "core/report.h"
+
+namespace fftlift {
+
+// By the model, before any GPU has been looked at.
+struct Estimate {
+  Route route = Route::fftw;
+  std::string reason;
+  Seconds staged{};
+  Seconds pinned{};
+  Index passes = 0;
+};
+
+// All but the atomics are under the runtime's lock.
+struct Record {
+  std::size_t sequence = 0;
+  std::optional<Estimate> estimate{};
+  Arrays last_arrays{};
+  Seconds forgone{};  // gain, while its cuFFT plans were not yet worth making
+  bool is_paid = false;
+  ProblemReport report{};
+  std::atomic<Index> executes{0};
+  std::atomic<Index> nanoseconds{0};
+};
+
+class Records {
+ public:
+  // Unless they are to be reported, the records of destroyed plans are dropped now and then.
+  explicit Records(bool keeps_all) : keeps_all_(keeps_all) {}
+
+  std::shared_ptr<Record> of(const Problem& problem);
+  // In the order of their first plans.
+  [[nodiscard]] std::vector<ProblemReport> reports() const;
+  void forget_executes();
+
+ private:
+  bool keeps_all_;
+  std::size_t next_sequence_ = 0;
+  std::size_t next_sweep_ = 0;
+  std::map<Problem, std::shared_ptr<Record>> records_;
+};
+
+// Writes to `pattern`, made particular to this process. A failure costs one line.
+void write_report(const Report& report, std::string pattern, bool is_forked_child);
+
+}  // namespace fftlift

@@ -1,0 +1,69 @@
+// The process's one fftlift: it takes each plan and execute, and gives it to FFTW or the engine.
+#pragma once
+
+#include "core/function_ref.h"
+#include "runtime/lifecycle.h"
+#include "runtime/plan_table.h"
+#include "runtime/planner_settings.h"
+#include "runtime/records.h"
+#include "runtime/start_ledger.h"
+
+namespace fftlift {
+
+class Runtime {
+ public:
+  // Made at the first plan, and never destroyed: programs execute plans until their very end.
+  static Runtime& get();
+  // Writes the reports, if there has been a plan.
+  static void finish() noexcept;
+
+  // `plan_on_fftw(flags)` is the program's own call, on the real FFTW.
+  void* plan(std::unique_ptr<Plan> plan, unsigned flags, FunctionRef<void*(unsigned)> plan_on_fftw);
+  void remember(const void* handle, std::unique_ptr<Plan> plan);
+  // These return false if the handle is not ours to count, so the real FFTW must be called.
+  bool copy(const void* handle);
+  bool drop_copy(const void* handle);
+
+  void execute(const Plan& plan, const Arrays& arrays, FunctionRef<void()> run_fftw);
+  // For transforms that ran on a GPU by other ways.
+  void count_resident(const Plan& plan, int gpus, Seconds time);
+  void count_failure(const std::exception& error);
+
+  [[nodiscard]] const Options& options() const { return options_; }
+  [[nodiscard]] Lifecycle& lifecycle() { return lifecycle_; }
+
+ private:
+  Runtime();
+
+  // In planning.cpp.
+  void assess(Plan& plan);
+  [[nodiscard]] std::string why_not_lifted(Plan& plan);
+  [[nodiscard]] bool is_worth_skipping_measuring(const Plan& plan);
+  [[nodiscard]] bool commit_to_gpu(Plan& plan);
+  [[nodiscard]] const Machine& machine();
+
+  // In executing.cpp.
+  [[nodiscard]] bool is_paid_for(const Plan& plan, const Arrays& arrays);
+  [[nodiscard]] bool lift(const Plan& plan, const Arrays& arrays, FunctionRef<void()> run_fftw);
+  [[nodiscard]] bool run_on_gpu(const Plan& plan, const Call& call);
+  void count_verification(const Plan& plan, const Verification& verification);
+
+  // Under the lock. A route other than FFTW is kept once it has been taken.
+  void note_route(const Plan& plan, Route route, const std::string& reason);
+  void count_execute(const Plan& plan, Seconds time) const;
+  void write_reports();
+
+  Options options_;
+  std::vector<std::string> report_paths_;
+  bool explains_;  // someone reads the reasons
+  Stopwatch since_start_;
+  bool is_forked_child_ = false;
+  Lifecycle lifecycle_;
+  std::atomic<bool> has_warned_{false};
+  std::mutex mutex_;
+  std::optional<Machine> machine_;
+  Records records_;
+  StartLedger ledger_;
+};
+
+}  // namespace fftlift

@@ -1,0 +1,132 @@
+#include "runtime/verifier.h"
+
+#include <cmath>
+#include <limits>
+
+namespace fftlift {
+namespace {
+
+double tolerance_of(const Problem& problem) {
+  const double epsilon = with_real_type(problem.precision, []<class Real>(Real /*type*/) {
+    return static_cast<double>(std::numeric_limits<Real>::epsilon());
+  });
+  return 4 * epsilon *
+         std::max(std::log2(static_cast<double>(product_of_lengths(problem.axes))), 2.0);
+}
+
+}  // namespace
+
+Snapshot::Snapshot(const Call& call, Side side)
+    : planes_(call.arrays.on(side)),
+      layout_(layout_of(call.problem, side)),
+      batch_rank_(call.problem.batch.size()),
+      packing_(pack(layout_)),
+      image_((real_size(layout_.precision) * packing_.reals).size()) {}
+
+void Snapshot::retake() {
+  const Bytes bytes = packing_.box.bytes();
+  for (int plane = 0; plane < layout_.planes(); ++plane) {
+    gather(packing_.box, planes_[static_cast<std::size_t>(plane)], {}, bytes,
+           image_.data() + bytes * plane);
+  }
+}
+
+void Snapshot::restore() const {
+  const Bytes bytes = packing_.box.bytes();
+  for (int plane = 0; plane < layout_.planes(); ++plane) {
+    scatter(packing_.box, planes_[static_cast<std::size_t>(plane)], {}, bytes,
+            image_.data() + bytes * plane);
+  }
+}
+
+void Snapshot::for_each_part(Index member, FunctionRef<void(Index)> visit) const {
+  const View& view = packing_.image;
+  const auto offset_of = [&](Index index, std::size_t first_axis, std::size_t end_axis) {
+    Index offset = 0;
+    for (std::size_t axis = end_axis; axis-- > first_axis;) {
+      offset += index % layout_.extents[axis].length * view.strides[axis];
+      index /= layout_.extents[axis].length;
+    }
+    return offset;
+  };
+  const std::size_t last = layout_.extents.size() - 1;
+  Index rows = 1;
+  for (std::size_t axis = batch_rank_; axis < last; ++axis) rows *= layout_.extents[axis].length;
+  for (Index row = 0; row < rows; ++row) {
+    Index offset =
+        view.offset + offset_of(member, 0, batch_rank_) + offset_of(row, batch_rank_, last);
+    for (Index i = 0; i < layout_.extents[last].length; ++i, offset += view.strides[last]) {
+      visit(offset);
+      if (view.imaginary != 0) visit(offset + view.imaginary);
+    }
+  }
+}
+
+long double Snapshot::at(Index offset) const {
+  return with_real_type(layout_.precision, [&]<class Real>(Real /*type*/) -> long double {
+    return reinterpret_cast<const Real*>(image_.data())[offset];
+  });
+}
+
+Verifier::Verifier(const Call& call)
+    : problem_(call.problem),
+      input_(call, Side::in),
+      lifted_(call, Side::out),
+      reference_(call, Side::out) {
+  input_.retake();
+}
+
+Verification Verifier::check(FunctionRef<void()> run_fftw, Seconds gpu_time) {
+  lifted_.retake();
+  if (problem_.placement != Placement::separate ||
+      (problem_.kind == Kind::c2r && !problem_.keeps_input)) {
+    input_.restore();
+  }
+  const Stopwatch stopwatch;
+  run_fftw();
+  Verification result{.executes = 1,
+                      .tolerance = tolerance_of(problem_),
+                      .gpu_time = gpu_time,
+                      .fftw_time = stopwatch.elapsed()};
+  reference_.retake();
+  for (Index member = 0; member < product_of_lengths(problem_.batch); ++member) {
+    result.worst_error = std::max(result.worst_error, error_of(member));
+  }
+  if (result.worst_error > result.tolerance) {
+    result.mismatches = 1;
+  } else {
+    lifted_.restore();
+  }
+  return result;
+}
+
+// Each member on its own scale, or a huge one would hide its neighbour's errors.
+double Verifier::error_of(Index member) const {
+  long double difference = 0;
+  long double scale = 0;
+  long double lifted_scale = 0;
+  reference_.for_each_part(member, [&](Index offset) {
+    const long double wanted = reference_.at(offset);
+    const long double got = lifted_.at(offset);
+    difference += (got - wanted) * (got - wanted);
+    scale += wanted * wanted;
+    lifted_scale += got * got;
+  });
+  // How far a NaN or an infinity spreads within a member depends on the algorithm.
+  if (!std::isfinite(scale) || !std::isfinite(lifted_scale)) {
+    return std::isfinite(scale) == std::isfinite(lifted_scale) ? 0 : HUGE_VAL;
+  }
+  // A c2r discards part of its input, but FFTW's rounding errors are in proportion to all of it.
+  if (problem_.kind == Kind::c2r) {
+    long double input_scale = 0;
+    input_.for_each_part(member, [&](Index offset) {
+      const long double value = input_.at(offset);
+      if (std::isfinite(value)) input_scale += value * value;
+    });
+    scale =
+        std::max(scale, input_scale * static_cast<long double>(product_of_lengths(problem_.axes)));
+  }
+  return difference == 0 ? 0 : static_cast<double>(std::sqrt(difference / scale));
+}
+
+}  // namespace fftlift

@@ -1,0 +1,46 @@
+// Checks one GPU transform against the real FFTW, from the same input.
+#pragma once
+
+#include "core/box.h"
+#include "core/function_ref.h"
+#include "core/report.h"
+
+namespace fftlift {
+
+// A copy of one side's elements.
+class Snapshot {
+ public:
+  Snapshot(const Call& call, Side side);
+
+  void retake();
+  void restore() const;
+  // Visits each real and imaginary part of one member of the batch.
+  void for_each_part(Index member, FunctionRef<void(Index offset)> visit) const;
+  [[nodiscard]] long double at(Index offset) const;
+
+ private:
+  Planes planes_;
+  Layout layout_;
+  std::size_t batch_rank_;
+  Packing packing_;
+  std::vector<std::byte> image_;
+};
+
+class Verifier {
+ public:
+  // Before the GPU runs. It takes all the memory that the check needs.
+  explicit Verifier(const Call& call);
+
+  // After it has. Leaves the GPU's result in the arrays if it is right, and FFTW's if not.
+  Verification check(FunctionRef<void()> run_fftw, Seconds gpu_time);
+
+ private:
+  [[nodiscard]] double error_of(Index member) const;
+
+  const Problem& problem_;
+  Snapshot input_;
+  Snapshot lifted_;
+  Snapshot reference_;
+};
+
+}  // namespace fftlift

@@ -1,0 +1,93 @@
+#include "engine/rig.h"
+
+namespace fftlift::test {
+namespace {
+
+std::vector<int> gpu_counts() {
+  return on_cuda() ? std::vector{2, 3, 4} : std::vector{2, 3, 4, 5, 8};
+}
+
+}  // namespace
+
+BOOST_AUTO_TEST_SUITE(several_gpus)
+
+BOOST_AUTO_TEST_CASE(random_transforms_are_sharded) {
+  for (const int gpus : gpu_counts()) {
+    Rig rig(options_for(gpus));
+    const int count = draws(32);
+    const Draw draw{{Kind::c2c, Kind::r2c, Kind::c2r}, 2, 3, 0, 32, 3000};
+    auto routes = rig.check_random(draw, count, static_cast<unsigned>(gpus));
+    BOOST_TEST(routes[Route::multi_gpu] == count);
+    BOOST_TEST(rig.engine().usage().sharded_transforms >= count);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(random_problems) {
+  for (const int gpus : gpu_counts()) {
+    auto routes = Rig(options_for(gpus)).check_random({}, draws(60), static_cast<unsigned>(gpus));
+    BOOST_TEST(routes[Route::multi_gpu] > 0);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(uneven_shapes_and_one_dimension) {
+  Rig rig(options_for(4));
+  for (const char* problem :
+       {"c2c:65x70x33", "r2c:65x70x33,inplace", "c2r:65x70x34,inplace", "c2r:33x34",
+        "c2r:33x35,float", "c2c:64x64x3,backward", "c2c:8192", "c2c:65536,float,backward,inplace",
+        "c2c:4096,stride=3,split", "c2c:40x40,batch=3"}) {
+    BOOST_TEST(rig.check(problem).passes.at(0).tiling.sharded, problem);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_loop_makes_its_memory_once) {
+  Rig rig(options_for(2));
+  const auto turn = [&] {
+    rig.check("r2c:48x40x36");
+    rig.check("c2r:48x40x36");
+    return rig.engine().usage().allocations;
+  };
+  turn();
+  const Index allocations = turn();
+  BOOST_TEST(turn() == allocations);
+}
+
+BOOST_AUTO_TEST_CASE(a_batch_is_dealt_without_cufftxt) {
+  Rig rig(options_for(3));
+  for (const char* problem :
+       {"c2c:64x64,batch=7", "dct2:100,batch=1000", "r2c:64,batch=3000,columns"}) {
+    BOOST_TEST(rig.check(problem).passes.at(0).tiling.gpus == 3, problem);
+  }
+  BOOST_TEST(rig.engine().usage().sharded_transforms == 0);
+}
+
+BOOST_AUTO_TEST_CASE(what_cufftxt_declines_takes_one_gpu) {
+  Rig rig(options_for(2));
+  for (const char* problem : {"c2c:8x64x64", "r2c:8192", "c2c:6000", "dct2:64x64"}) {
+    BOOST_TEST((rig.check(problem).route == Route::gpu), problem);
+  }
+  const Route prime = rig.check("c2c:131x32").route;
+  BOOST_TEST((on_cuda() || prime == Route::gpu));
+}
+
+BOOST_AUTO_TEST_CASE(unlike_gpus_on_several_nodes_share_only_batches,
+                     *boost::unit_test::precondition(is_simulated)) {
+  Rig rig(options_for(3), {{"FFTLIFT_SIM_UNLIKE", "1"}});
+  BOOST_TEST((rig.check("c2c:64x64").route == Route::gpu));
+  BOOST_TEST((rig.check("c2c:256,batch=1500").route == Route::multi_gpu));
+}
+
+BOOST_AUTO_TEST_CASE(ranks_take_their_own_gpu_and_share_its_memory) {
+  Options options = options_for();
+  options.devices.clear();
+  Rig rig(options, {{"OMPI_COMM_WORLD_LOCAL_RANK", "11"}, {"OMPI_COMM_WORLD_LOCAL_SIZE", "16"}});
+  const Gpus& gpus = rig.engine().gpus();
+  BOOST_REQUIRE(gpus.size() == 1);
+  const auto visible = std::ssize(rig.engine().backend().devices());
+  BOOST_TEST(static_cast<int>(gpus[0]->id()) == 11 % visible);
+  BOOST_TEST((gpus[0]->bound() <= gpus[0]->info().memory / (16 / visible)));
+  rig.check("c2c:64x64");
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace fftlift::test

@@ -1,0 +1,127 @@
+// The simulated device's entry point, and its memory.
+#include <cstring>
+
+#include "core/text.h"
+#include "sim/sharded.h"
+#include "sim/stream.h"
+
+namespace fftlift::sim {
+namespace {
+
+using Cause = DeviceError::Cause;
+
+class SimMemory final : public DeviceMemory {
+ public:
+  SimMemory(World& world, DeviceId device, Bytes bytes)
+      : world_(world), device_(device), data_(bytes.size(), std::byte{0xff}) {
+    world_.used[device] += bytes;
+    world_.allocations.emplace(range().begin, range().end);
+  }
+  ~SimMemory() override {
+    const std::lock_guard lock(world_.mutex);
+    world_.used[device_] -= range().bytes();
+    world_.allocations.erase(range().begin);
+  }
+
+  [[nodiscard]] std::byte* data() const override { return range().data(); }
+
+ private:
+  [[nodiscard]] AddressRange range() const {
+    return AddressRange::of(data_.data(), {std::ssize(data_)});
+  }
+
+  World& world_;
+  DeviceId device_;
+  std::vector<std::byte> data_;  // poisoned with NaNs
+};
+
+class SimPin final : public Pin {
+ public:
+  SimPin(World& world, AddressRange range) : world_(world), begin_(range.begin) {
+    for (const auto& [begin, end] : world.pins) {
+      if (range.overlaps({begin, end})) throw DeviceError(Cause::lost, "already pinned");
+    }
+    world.pins.emplace(range.begin, range.end);
+  }
+  ~SimPin() override {
+    const std::lock_guard lock(world_.mutex);
+    world_.pins.erase(begin_);
+  }
+
+ private:
+  World& world_;
+  std::uintptr_t begin_;
+};
+
+class SimBackend final : public Backend {
+ public:
+  std::vector<DeviceInfo> devices() override {
+    const auto lock = world_.call();
+    std::vector<DeviceInfo> infos(static_cast<std::size_t>(world_.device_count),
+                                  {"simulated device", world_.memory, 0, -1, 67e12, 34e12});
+    for (int number = 0; DeviceInfo & info : infos) {
+      if (world_.unlike) info.architecture = info.numa_node = number++;
+    }
+    return infos;
+  }
+
+  void start(DeviceId /*device*/) override { const auto lock = world_.call(); }
+
+  Bytes free_memory(DeviceId device) override {
+    const auto lock = world_.call();
+    return room_on(device);
+  }
+
+  void* current_context() noexcept override { return nullptr; }
+  void restore_context(void* /*context*/) noexcept override {}
+  bool was_reset() noexcept override { return world_.was_reset(); }
+  bool program_uses_devices() override { return false; }
+
+  std::unique_ptr<DeviceMemory> allocate(DeviceId device, Bytes bytes) override {
+    const auto lock = world_.call(Cause::no_memory);
+    if (bytes > room_on(device)) throw DeviceError(Cause::no_memory, "out of simulated memory");
+    return std::make_unique<SimMemory>(world_, device, bytes);
+  }
+
+  std::unique_ptr<Pin> pin(AddressRange range) override {
+    const auto lock = world_.call(Cause::no_memory);
+    return std::make_unique<SimPin>(world_, range);
+  }
+
+  bool is_pinned(AddressRange range) override {
+    const std::lock_guard lock(world_.mutex);
+    return World::holds(world_.pins, range);
+  }
+
+  std::unique_ptr<Stream> make_stream(DeviceId device) override {
+    const auto lock = world_.call();
+    return sim::make_stream(world_, device);
+  }
+
+  std::unique_ptr<Fft> make_fft(DeviceId device, const FftShape& shape) override {
+    const auto lock = world_.call(Cause::declined);
+    return sim::make_fft(device, shape);
+  }
+
+  std::unique_ptr<ShardedFft> make_sharded_fft(std::span<const DeviceId> devices,
+                                               const FftShape& shape) override {
+    const auto lock = world_.call(Cause::declined);
+    return sim::make_sharded_fft(world_, std::ssize(devices), shape);
+  }
+
+ private:
+  // FFTLIFT_SIM_TAKEN is what another process holds just now.
+  Bytes room_on(DeviceId device) {
+    return world_.memory - world_.used[device] -
+           parse_bytes(environment("FFTLIFT_SIM_TAKEN")).value_or(Bytes{});
+  }
+
+  World world_;
+};
+
+}  // namespace
+}  // namespace fftlift::sim
+
+fftlift::Backend* fftlift_open_backend(int version) {
+  return version == fftlift::backend_version ? new fftlift::sim::SimBackend : nullptr;
+}
