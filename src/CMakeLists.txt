@@ -86,3 +86,23 @@ if(CUDAToolkit_FOUND)
   fftlift_guest_library(fftlift_cuda ${CMAKE_CURRENT_SOURCE_DIR}/device/exports.map)
   install(TARGETS fftlift_cuda LIBRARY DESTINATION lib)
 endif()
+
+fftlift_layer(cli USES engine fftw SOURCES bench.cpp bench_cases.cpp bench_results.cpp doctor.cpp
+  explain.cpp link_probe.cpp run.cpp summary.cpp table.cpp test_arrays.cpp tune.cpp)
+if(CUDAToolkit_FOUND)
+  get_filename_component(cufftw ${CUDA_cufftw_LIBRARY} REALPATH)
+  string(REGEX MATCH "libcufftw\\.so(\\.[0-9]+)?" cufftw ${cufftw})
+endif()
+target_compile_definitions(fftlift_cli PRIVATE FFTLIFT_CUFFTW="${cufftw}")
+
+add_executable(fftlift_command cli/main.cpp)
+target_include_directories(fftlift_command SYSTEM PRIVATE ${CLI11_INCLUDE_DIR})
+target_link_libraries(fftlift_command PRIVATE fftlift_cli)
+# Loading libstdc++ would double the time that `fftlift run` adds to a program's start.
+if(NOT FFTLIFT_SANITIZE)
+  target_link_options(fftlift_command PRIVATE -static-libstdc++ LINKER:--gc-sections,--as-needed)
+endif()
+set_target_properties(fftlift_command PROPERTIES OUTPUT_NAME fftlift BUILD_WITH_INSTALL_RPATH ON
+  INSTALL_RPATH "${CUDAToolkit_LIBRARY_DIR}")
+add_dependencies(fftlift_command fftlift)
+install(TARGETS fftlift_command RUNTIME DESTINATION bin)

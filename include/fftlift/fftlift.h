@@ -32,6 +32,8 @@ typedef enum fftlift_domain { FFTLIFT_SPATIAL = 0, FFTLIFT_SPECTRAL = 1 } fftlif
 const char* fftlift_version(void);
 /* Why this thread's last failed call failed. */
 const char* fftlift_error(void);
+/* Where the problem of an FFTW plan last ran: "fftw", "gpu", "multi-gpu" or "out-of-core". */
+const char* fftlift_route(const void* plan);
 
 /* Hands a dense row-major array of rank 1 to 3 to the GPUs. From now on FFTW's execute calls and
  * the functions below work on it there, and the host's copy means nothing until it is fetched. */

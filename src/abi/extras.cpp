@@ -68,6 +68,12 @@ const char* fftlift_version() { return FFTLIFT_VERSION; }
 
 const char* fftlift_error() { return last_error.data(); }
 
+const char* fftlift_route(const void* plan) {
+  const fftlift::Plan* known = fftlift::plan_table.find(plan);
+  const bool has_record = known != nullptr && known->record;
+  return to_text(has_record ? known->record->last_route.load() : fftlift::Route::fftw).data();
+}
+
 fftlift_status fftlift_attach(void* array, int type, int rank, const ptrdiff_t* lengths) {
   return guarded([&] {
     require(rank >= 1 && rank <= 3 && lengths != nullptr, "an array needs 1 to 3 lengths");

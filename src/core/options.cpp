@@ -119,18 +119,22 @@ constexpr std::array specs{
 
 std::span<const OptionSpec> option_specs() { return specs; }
 
-Options options_from_environment() {
+Options quiet_options() {
   Options options;
-  std::vector<std::string> complaints;
+  for (const OptionSpec& spec : specs) spec.read(environment(spec.variable), options);
+  return options;
+}
+
+Options options_from_environment() {
+  Options options = quiet_options();
+  set_log_level(options.log);
   for (const OptionSpec& spec : specs) {
     const std::string_view value = environment(spec.variable);
-    if (!value.empty() && !spec.read(value, options)) {
-      complaints.push_back(
+    if (Options unused; !value.empty() && !spec.read(value, unused)) {
+      log(LogLevel::warn,
           fmt::format("ignoring {}='{}': it accepts {}", spec.variable, value, spec.accepts));
     }
   }
-  set_log_level(options.log);
-  for (const std::string& complaint : complaints) log(LogLevel::warn, complaint);
   return options;
 }
 

@@ -39,6 +39,8 @@ std::span<const OptionSpec> option_specs();
 
 // A bad value costs one line on stderr, and leaves the default.
 Options options_from_environment();
+// The same without the lines, for a process whose library will print them.
+Options quiet_options();
 
 // `fftlift run` collects each process's report in the folder that this variable names.
 inline constexpr const char* report_folder_variable = "FFTLIFT_RUN_FOLDER";

@@ -65,6 +65,9 @@ struct Layout {
   [[nodiscard]] Bytes bytes() const;
   // From the lowest to the highest address of the plane whose first element is at `origin`.
   [[nodiscard]] AddressRange span(const std::byte* origin) const;
+  // The span of an array yet to be allocated, as if its first element were at this address.
+  static constexpr std::uintptr_t nominal_origin = std::uintptr_t{1} << 60U;
+  [[nodiscard]] AddressRange reach() const { return span(AddressRange{nominal_origin}.data()); }
   // True if the strides alone show that no two elements share an address.
   [[nodiscard]] bool is_one_to_one() const;
 };

@@ -18,12 +18,6 @@ constexpr Seconds idle_memory_time{2};
 // An array that is mostly gaps would pin far more than it moves.
 constexpr Index sparsest_pin = 8;
 
-int copy_threads(const Options& options, int cores, Index gpus) {
-  // Some bays are left for the program's own threads.
-  const Index useful = std::min<Index>({cores, copy_threads_per_gpu * gpus, most_bays * 3 / 4});
-  return static_cast<int>(std::min<Index>(options.threads.value_or(useful), most_bays * 3 / 4));
-}
-
 StartedGpus start_quietly(Backend& backend, const Options& options) {
   const ContextGuard guard(backend);
   return start_gpus(backend, options, rank_from_environment());
@@ -52,7 +46,7 @@ Profile fitted_to(Profile profile, const DeviceInfo& gpu) {
 
 Machine machine_with(const Options& options, const Profile& profile, const StartedGpus& started) {
   Machine machine = machine_for(options, fitted_to(profile, started.gpus[0]->info()));
-  machine.copy_threads = copy_threads(options, machine.cores, std::ssize(started.gpus));
+  machine.copy_threads = copy_threads_for(options, machine.cores, std::ssize(started.gpus));
   machine.links = started.links;
   return machine;
 }
@@ -85,9 +79,15 @@ std::vector<int> nodes_of(const Gpus& gpus) {
 
 }  // namespace
 
+int copy_threads_for(const Options& options, int cores, Index gpus) {
+  // Some bays are left for the program's own threads.
+  const Index useful = std::min<Index>({cores, copy_threads_per_gpu * gpus, most_bays * 3 / 4});
+  return static_cast<int>(std::min<Index>(options.threads.value_or(useful), most_bays * 3 / 4));
+}
+
 Machine machine_for(const Options& options, const Profile& profile) {
   const int cores = usable_cores();
-  return {profile, cores, copy_threads(options, cores, 1)};
+  return {profile, cores, copy_threads_for(options, cores, 1)};
 }
 
 Engine::Engine(const Options& options, const Profile& profile)

@@ -28,6 +28,7 @@ struct Outcome {
   bool direct = false;
 };
 
+int copy_threads_for(const Options& options, int cores, Index gpus);
 // What the model may assume before any GPU has been looked at.
 Machine machine_for(const Options& options, const Profile& profile);
 
@@ -61,7 +62,7 @@ class Engine {
   [[nodiscard]] Mover& mover() { return mover_; }
   [[nodiscard]] PinCache& pins() { return pins_; }
   [[nodiscard]] const Machine& machine() const { return machine_; }
-  [[nodiscard]] bool may_shard() const { return limits_.may_shard; }
+  [[nodiscard]] const Limits& limits() const { return limits_; }
   [[nodiscard]] std::shared_ptr<ShardedTransform> sharded(const FftShape& shape);
   [[nodiscard]] DeviceUsage usage();
 

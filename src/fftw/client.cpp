@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <fftw3.h>
+#include <fmt/format.h>
 
 #include <stdexcept>
 
@@ -38,16 +39,31 @@ std::string suffix_of(const Problem& problem) {
 
 }  // namespace
 
-Client::Plan::Plan(const Problem& problem, void* handle, void* execute, void* destroy)
+Client::Plan::Plan(const Client& client, const Problem& problem, void* handle)
     : kind_(problem.kind),
       split_(is_split(problem)),
       backward_(problem.direction == Direction::backward),
-      execute_(execute),
-      handle_(handle, reinterpret_cast<void (*)(void*)>(destroy)) {}
+      fortran_(client.fortran_),
+      execute_(fortran_
+                   ? client.finder_(problem.precision,
+                                    fmt::format("{}fftw_execute_{}_",
+                                                problem.precision == Precision::f32 ? 's' : 'd',
+                                                suffix_of(problem)))
+                   : client.find(problem.precision, "execute_" + suffix_of(problem))),
+      handle_(handle,
+              reinterpret_cast<void (*)(void*)>(client.find(problem.precision, "destroy_plan"))) {}
 
 void Client::Plan::execute(const Arrays& arrays) const {
+  void* plan = handle();
+  void* passed = fortran_ ? &plan : plan;
   with_pointers(kind_, split_, backward_, arrays,
-                [&](auto... pointers) { invoke<void>(execute_, handle_.get(), pointers...); });
+                [&](auto... pointers) { invoke<void>(execute_, passed, pointers...); });
+}
+
+Client Client::from_fortran() const {
+  Client client = *this;
+  client.fortran_ = true;
+  return client;
 }
 
 Client Client::real() {
@@ -102,8 +118,7 @@ std::optional<Client::Plan> Client::plan(const Problem& problem, const Arrays& a
         return call_planner(static_cast<int>(problem.direction), flags);
       });
   if (handle == nullptr) return std::nullopt;
-  return Plan(problem, handle, find(precision, "execute_" + suffix_of(problem)),
-              find(precision, "destroy_plan"));
+  return Plan(*this, problem, handle);
 }
 
 }  // namespace fftlift::fftw

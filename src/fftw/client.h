@@ -15,14 +15,16 @@ class Client {
   class Plan {
    public:
     void execute(const Arrays& arrays) const;
+    [[nodiscard]] void* handle() const { return handle_.get(); }
 
    private:
     friend Client;
-    Plan(const Problem& problem, void* handle, void* execute, void* destroy);
+    Plan(const Client& client, const Problem& problem, void* handle);
 
     Kind kind_;
     bool split_;
     bool backward_;
+    bool fortran_;
     void* execute_;
     std::unique_ptr<void, void (*)(void*)> handle_;
   };
@@ -34,6 +36,9 @@ class Client {
   static Client real();
   // Loads the libraries apart from all else in the process. Throws std::runtime_error.
   static Client open(const std::vector<std::string>& files);
+
+  // The same library, whose plans are executed through its legacy Fortran API.
+  [[nodiscard]] Client from_fortran() const;
 
   // Nothing if the library lacks the planner or returns no plan.
   [[nodiscard]] std::optional<Plan> plan(const Problem& problem, const Arrays& arrays,
@@ -52,6 +57,7 @@ class Client {
 
  private:
   Finder finder_;
+  bool fortran_ = false;
 };
 
 }  // namespace fftlift::fftw

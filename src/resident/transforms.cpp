@@ -137,7 +137,7 @@ int transform_in_shards(const Call& call, Array& in, Array& out) {
       return gpus;
     }
     if (problem.batch.empty() && problem.axes.size() > 1 && !problem.keeps_input &&
-        in.site()->engine().may_shard() && can_shard(problem, gpus) &&
+        in.site()->engine().limits().may_shard && can_shard(problem, gpus) &&
         on_both_sides(is_whole_array)) {
       transform_sharded(problem, in, out);
       return gpus;

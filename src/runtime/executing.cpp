@@ -99,7 +99,7 @@ void Runtime::count_failure(const std::exception& error) {
 }
 
 void Runtime::count_resident(const Plan& plan, int gpus, Seconds time) {
-  if (!explains_ || !plan.record) return;
+  if (!plan.record) return;
   const std::lock_guard lock(mutex_);
   ++plan.record->report.gpu_executes;
   ++plan.record->report.resident_executes;

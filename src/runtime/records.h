@@ -29,6 +29,7 @@ struct Record {
   Seconds forgone{};  // gain, while its cuFFT plans were not yet worth making
   bool is_paid = false;
   ProblemReport report{};
+  std::atomic<Route> last_route{Route::fftw};
   std::atomic<Index> executes{0};
   std::atomic<Index> nanoseconds{0};
 };

@@ -78,6 +78,7 @@ bool Runtime::drop_copy(const void* handle) {
 }
 
 void Runtime::note_route(const Plan& plan, Route route, const std::string& reason) {
+  plan.record->last_route = route;
   ProblemReport& report = plan.record->report;
   if (!explains_ || (route == Route::fftw && report.gpu_executes > 0)) return;
   if (route != report.route && plan.record->executes > 0) {

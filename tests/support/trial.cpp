@@ -43,16 +43,14 @@ fftwl_plan plan_reference(const Problem& problem, long double* ri, long double* 
 
 Trial::Trial(const Problem& problem, unsigned seed) : random_(seed) {
   const Bytes real = real_size(problem.precision);
-  // Spans are taken from an arbitrary address, well clear of zero.
-  const AddressRange origin{std::uintptr_t{1} << 60U, 0};
-  AddressRange reach = layout_of(problem, Side::in).span(origin.data());
-  reach = reach.joined(layout_of(problem, Side::out).span(origin.data()));
+  AddressRange reach = layout_of(problem, Side::in).reach();
+  reach = reach.joined(layout_of(problem, Side::out).reach());
   const Bytes plane = reach.bytes() + real * margin;
   const Index planes = problem.split_in || problem.split_out ? 2 : 1;
   const bool in_place = problem.placement == Placement::in_place;
   memory_.resize((plane * planes * (in_place ? 1 : 2) + real * margin).size());
 
-  std::byte* in = memory_.data() + real * margin + (origin.begin - reach.begin);
+  std::byte* in = memory_.data() + real * margin + (Layout::nominal_origin - reach.begin);
   std::byte* out = in + plane * (in_place ? 0 : planes);
   call_ = bind(problem, {{in, in + (problem.split_in ? plane : real)},
                          {out, out + (problem.split_out ? plane : real)}});

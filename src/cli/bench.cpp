@@ -1,0 +1,187 @@
+// `fftlift bench`: each library is called through FFTW's API, on arrays of its own.
+#include <dlfcn.h>
+#include <fftw3.h>
+#include <fmt/format.h>
+
+#include "cli/bench_results.h"
+#include "cli/link_probe.h"
+#include "cli/table.h"
+#include "cli/test_arrays.h"
+#include "cli/timing.h"
+#include "core/host.h"
+#include "core/notation.h"
+#include "core/text.h"
+#include "fftw/client.h"
+
+namespace fftlift::cli {
+namespace {
+
+using fftw::Client;
+
+// Long enough for default mode to have paid for its cuFFT plans, and for arrays to be pinned.
+constexpr Seconds steady_after{0.4};
+constexpr int calls_until_pinned = 4;
+
+struct Contender {
+  std::string name;
+  Client client;
+  int threads = 0;  // 0 leaves the library's own choice
+  const char* (*route_of)(const void* plan) = nullptr;
+};
+
+class Race {
+ public:
+  Race(const Contender& contender, const Case& timed, double time_limit)
+      : contender_(contender),
+        problem_(timed.problem),
+        habits_(timed.habits),
+        client_(habits_.fortran && is_fftlift() ? contender.client.from_fortran()
+                                                : contender.client),
+        arrays_(std::make_unique<TestArrays>(problem_, habits_.fftw_malloc)) {
+    if (contender.threads > 0)
+      client_.call(problem_.precision, "plan_with_nthreads", contender.threads);
+    client_.call(problem_.precision, "set_timelimit", time_limit);
+  }
+
+  std::optional<Timing> run(const TestArrays& reference) {
+    Timing timing{.planning = time_of([&] { make_plan(); })};
+    if (!plan_) return std::nullopt;
+    arrays_->fill();
+    timing.time = call(1);
+    // A slow peer's first call is as good as any.
+    if (is_fftlift() || timing.time < steady_after * 4) {
+      const Stopwatch warming;
+      for (int calls = 1;
+           is_fftlift() && (calls < calls_until_pinned || warming.elapsed() < steady_after);
+           ++calls)
+        call(1);
+      // Reading the clock takes as long as a tiny transform.
+      const Index repeats =
+          habits_.fresh ? 1 : std::max<Index>(1, 64_KiB / layout_of(problem_, Side::in).bytes());
+      timing.time = median_of([&] { return call(repeats); });
+      arrays_->fill();
+      call(1);
+    }
+    timing.error = arrays_->error_against(reference);
+    if (is_fftlift() && plan_) timing.route = contender_.route_of(plan_->handle());
+    return timing;
+  }
+
+ private:
+  [[nodiscard]] bool is_fftlift() const { return contender_.route_of != nullptr; }
+
+  void make_plan() {
+    plan_.reset();
+    plan_ =
+        client_.plan(problem_, arrays_->arrays(), habits_.estimate ? FFTW_ESTIMATE : FFTW_MEASURE);
+  }
+
+  Seconds call(Index repeats) {
+    if (habits_.fresh) arrays_ = std::make_unique<TestArrays>(problem_, habits_.fftw_malloc);
+    const Stopwatch stopwatch;
+    for (Index i = 0; i < repeats; ++i) {
+      if (habits_.replan) make_plan();
+      if (plan_) plan_->execute(arrays_->arrays());
+    }
+    return stopwatch.elapsed() / static_cast<double>(repeats);
+  }
+
+  const Contender& contender_;
+  const Problem& problem_;
+  Habits habits_;
+  Client client_;
+  std::unique_ptr<TestArrays> arrays_;
+  std::optional<Client::Plan> plan_;
+};
+
+Contender open_fftlift(int threads, bool starts_cuda) {
+  const std::string file = library_folder() / "libfftlift.so.0";
+  Contender lifted{"fftlift", Client::open({file}), threads};
+  lifted.route_of = reinterpret_cast<decltype(lifted.route_of)>(
+      dlsym(dlopen(file.c_str(), RTLD_NOW), "fftlift_route"));
+  if (!starts_cuda) return lifted;
+  // Measuring a large plan starts CUDA at once, so that the steady state is what gets timed.
+  const Problem large = parse_problem("c2c:2^22");
+  lifted.client.call(large.precision, "set_timelimit", 2.0);
+  static_cast<void>(lifted.client.plan(large, TestArrays(large).arrays(), FFTW_MEASURE));
+  return lifted;
+}
+
+// The real FFTW must be loaded before other libraries that have its functions.
+Client open_fftw() {
+  Client real = Client::real();
+  for (const Precision precision : {Precision::f32, Precision::f64})
+    real.call(precision, "init_threads");
+  return real;
+}
+
+// There is none for what does not fit the GPU.
+std::optional<Timing> floor_of(LinkProbe& probe, const Problem& problem) {
+  try {
+    return Timing{probe.floor(problem)};
+  } catch (const DeviceError&) {
+    return std::nullopt;
+  }
+}
+
+void expect_room_for(const Problem& problem) {
+  Bytes needed;
+  for (const Side side : both_sides) {
+    const Layout layout = layout_of(problem, side);
+    if (side == Side::in && problem.placement == Placement::in_place) continue;
+    needed += layout.reach().bytes() * layout.planes() * 2;
+  }
+  if (needed > available_host_memory()) {
+    throw BadInput(fmt::format("timing {} needs {} of memory, and {} is available",
+                               to_text(problem), to_text(needed),
+                               to_text(available_host_memory())));
+  }
+}
+
+}  // namespace
+
+int bench(const BenchSettings& settings) {
+  Results results{"no GPU", usable_cores(), {}, cases_for(settings), {}};
+  for (const Case& each : results.cases) expect_room_for(each.problem);
+  const auto wants = [&](const char* peer) { return std::ranges::count(settings.peers, peer) > 0; };
+  const Options options = quiet_options();
+  const Client real = open_fftw();
+  std::optional<LinkProbe> probe;
+  try {
+    results.gpu = probe.emplace(options).info().name;
+  } catch (const DeviceError& error) {
+    fmt::print(stderr, "fftlift: no floor and no cuFFTW: {}\n", error.what());
+  }
+
+  std::vector<Contender> contenders{open_fftlift(settings.plan_threads, probe.has_value())};
+  if (wants("cufftw") && probe && options.backend.empty())
+    contenders.push_back({"cufftw", Client::open({FFTLIFT_CUFFTW})});
+  if (!settings.mkl.empty()) contenders.push_back({"mkl", Client::open({settings.mkl})});
+  if (wants("fftw1")) contenders.push_back({"fftw1", real, 1});
+  if (wants("fftw")) contenders.push_back({"fftw", real, results.cores});
+  for (const Contender& contender : contenders) results.columns.push_back(contender.name);
+  const bool has_floor = wants("floor") && probe;
+  if (has_floor) results.columns.insert(results.columns.begin() + 1, "floor");
+
+  for (const Case& timed : results.cases) {
+    const Problem& problem = timed.problem;
+    show_progress(fmt::format("[{}/{}] {}", results.timings.size() + 1, results.cases.size(),
+                              to_text(problem)));
+    const TestArrays reference(problem);
+    real.call(problem.precision, "plan_with_nthreads", results.cores);
+    const auto plan = real.plan(problem, reference.arrays(), FFTW_ESTIMATE);
+    if (!plan) throw BadInput("FFTW has no plan for " + to_text(problem));
+    plan->execute(reference.arrays());
+
+    // fftlift goes last: where it stays on FFTW, it then runs the very plan that FFTW measured.
+    auto& row = results.timings.emplace_back(contenders.size());
+    for (std::size_t i = contenders.size(); i-- > 0;)
+      row[i] = Race(contenders[i], timed, settings.time_limit).run(reference);
+    if (has_floor) row.insert(row.begin() + 1, floor_of(*probe, problem));
+  }
+  end_progress();
+  (settings.json ? print_json : print_table)(results);
+  return 0;
+}
+
+}  // namespace fftlift::cli

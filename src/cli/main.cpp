@@ -1,0 +1,193 @@
+// The `fftlift` command's arguments.
+#include <fmt/format.h>
+
+#include <CLI/CLI.hpp>
+#include <filesystem>
+
+#include "cli/commands.h"
+#include "core/options.h"
+#include "core/text.h"
+
+namespace fftlift::cli {
+namespace {
+
+constexpr int usage_status = 2;
+constexpr const char* problem_help =
+    "A problem is KIND:LENGTHS, then any of: float, backward, inplace, split, columns, batch=N, "
+    "stride=N.\n"
+    "The kinds are c2c, r2c, c2r, r2hc, hc2r, dht, dct1 to dct4 and dst1 to dst4.\n";
+
+// Flags become variables, which is how the library, in this process or another, hears of them.
+void export_option(const OptionSpec& spec, const std::string& text) {
+  Options parsed;
+  if (!spec.read(text, parsed)) {
+    throw BadInput(fmt::format("{} accepts {}, not '{}'", spec.flag, spec.accepts, text));
+  }
+  // The program may change its folder before its first plan.
+  const std::string path = parsed.report + parsed.backend;
+  setenv(spec.variable, path.empty() ? text.c_str() : std::filesystem::absolute(path).c_str(), 1);
+}
+
+void add_options(CLI::App& command, const std::vector<std::string_view>& only = {}) {
+  for (const OptionSpec& spec : option_specs()) {
+    if (!only.empty() && std::ranges::count(only, spec.flag) == 0) continue;
+    const std::string help = fmt::format("{} [{}]", spec.meaning, spec.variable);
+    if (spec.placeholder == nullptr) {
+      command.add_flag_function(
+          spec.flag, [&spec](std::int64_t count) { export_option(spec, count > 0 ? "1" : "0"); },
+          help);
+    } else {
+      command
+          .add_option_function<std::string>(
+              spec.flag, [&spec](const std::string& text) { export_option(spec, text); }, help)
+          ->type_name(spec.placeholder)
+          ->take_last();
+    }
+  }
+}
+
+// Where our own arguments end. The program's are passed on exactly as they are.
+int end_of_own_arguments(int argc, char** argv) {
+  if (argc < 2 || lowered(argv[1]) != "run") return argc;
+  int at = 2;
+  for (; at < argc && argv[at][0] == '-' && std::string_view(argv[at]) != "--"; ++at) {
+    const auto specs = option_specs();
+    const auto spec = std::ranges::find(specs, std::string_view(argv[at]), &OptionSpec::flag);
+    if (spec != specs.end() && spec->placeholder != nullptr && at + 1 < argc &&
+        std::string_view(argv[at + 1]) != "--")
+      ++at;
+  }
+  return at;
+}
+
+CLI::App* add_bench(CLI::App& app, BenchSettings& settings) {
+  CLI::App* command = app.add_subcommand(
+      "bench", "Time problems on fftlift, beside the link's floor and the peers");
+  command
+      ->add_option("problems", settings.problems,
+                   "Such as c2c:256x256x256 (default: a standard set)")
+      ->type_name("PROBLEM");
+  command
+      ->add_option("--peers", settings.peers,
+                   "Any of floor, cufftw, fftw1 (one thread) and fftw (all), or none")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->type_name("LIST")
+      ->transform(CLI::IsMember({"floor", "cufftw", "fftw1", "fftw", "none"}, CLI::ignore_case)
+                      .description(""));
+  command->add_option("--mkl", settings.mkl, "Add MKL as a peer: the path of libmkl_rt.so")
+      ->type_name("PATH");
+  command
+      ->add_option("--random", settings.random, "Draw this many problems, each with its own habits")
+      ->check(CLI::Range(1, 10000));
+  command->add_option("--seed", settings.seed, "Of the draw")->capture_default_str();
+  command->add_option("--min-size", settings.min_size, "Of a drawn array")
+      ->type_name("SIZE")
+      ->capture_default_str();
+  command->add_option("--max-size", settings.max_size, "Of a drawn array")
+      ->type_name("SIZE")
+      ->capture_default_str();
+  command
+      ->add_option("--plan-threads", settings.plan_threads,
+                   "The FFTW threads that fftlift's caller asks for")
+      ->check(CLI::Range(1, 4096));
+  command->add_option("--time-limit", settings.time_limit, "Seconds that FFTW_MEASURE may plan for")
+      ->check(CLI::NonNegativeNumber)
+      ->capture_default_str();
+  command->add_flag("--estimate", settings.estimate, "Plan with FFTW_ESTIMATE");
+  command->add_flag("--fresh", settings.fresh, "New arrays for each call");
+  command->add_flag("--replan", settings.replan, "A new FFTW_ESTIMATE plan for each call");
+  command->add_flag("--fftw-malloc", settings.fftw_malloc,
+                    "Arrays aligned as fftw_malloc's, not as malloc's");
+  command->add_flag("--fortran", settings.fortran, "Call fftlift through the legacy Fortran API");
+  command->add_flag("--json", settings.json, "Print JSON");
+  add_options(*command);
+  command->footer(std::string(problem_help) +
+                  "\nExamples:\n"
+                  "  fftlift bench c2c:4096x4096 r2c:4096,batch=8192,float\n"
+                  "  fftlift bench --mode gpu --devices 0,1,2,3 --peers floor c2c:1024x1024x512\n"
+                  "  fftlift bench --random 60 --seed 7 --json");
+  return command;
+}
+
+CLI::App* add_explain(CLI::App& app, ExplainSettings& settings) {
+  CLI::App* command = app.add_subcommand(
+      "explain", "Show the route, passes, memory and modelled times of a problem");
+  command->add_option("problem", settings.problem, "Such as r2c:512x512x512,float,inplace")
+      ->type_name("PROBLEM")
+      ->required();
+  command->add_option("--gpus", settings.gpus, "Imagine this many GPUs")->check(CLI::Range(1, 16));
+  command->add_option("--cores", settings.cores, "Imagine this many cores")
+      ->check(CLI::Range(1, 4096));
+  command
+      ->add_option("--plan-threads", settings.plan_threads,
+                   "The FFTW threads that the program asks for")
+      ->check(CLI::Range(1, 4096));
+  add_options(*command, {"--mode", "--devices", "--gpu-memory", "--threads", "--backend"});
+  command->footer(
+      std::string(problem_help) +
+      "\nExample:\n  fftlift explain c2c:2048x2048x2048,inplace --gpus 8 --gpu-memory 80G");
+  return command;
+}
+
+int dispatch(int argc, char** argv) {
+  CLI::App app("Runs the large transforms of unmodified FFTW programs on NVIDIA GPUs.", "fftlift");
+  app.set_version_flag("--version", "fftlift " FFTLIFT_VERSION);
+  app.ignore_case()->require_subcommand(0, 1);
+  app.footer(
+      "Examples:\n"
+      "  fftlift run --summary -- ./simulation input.dat   will it help?\n"
+      "  fftlift run --verify -- ./simulation input.dat    are the answers the same?\n"
+      "  fftlift doctor                                    is this machine ready?");
+
+  bool summary = false;
+  CLI::App* run_command = app.add_subcommand(
+      "run", "Run a program with fftlift preloaded: fftlift run [OPTIONS] -- PROGRAM ...");
+  run_command->add_flag("--summary", summary, "End with a table of the program's transforms");
+  add_options(*run_command);
+  run_command->footer(
+      "Examples:\n"
+      "  fftlift run -- octave-cli script.m\n"
+      "  mpirun -n 8 fftlift run --report report.json -- pw.x -i scf.in");
+  BenchSettings bench_settings;
+  const CLI::App* bench_command = add_bench(app, bench_settings);
+  ExplainSettings explain_settings;
+  const CLI::App* explain_command = add_explain(app, explain_settings);
+  CLI::App* doctor_command =
+      app.add_subcommand("doctor", "Check this machine, and give the remedy for each failure");
+  CLI::App* tune_command =
+      app.add_subcommand("tune", "Measure this machine, and save a profile for routing");
+  for (CLI::App* command : {doctor_command, tune_command})
+    add_options(*command, {"--devices", "--backend"});
+
+  int end = end_of_own_arguments(argc, argv);
+  try {
+    app.parse(end, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : usage_status;
+  }
+  if (*run_command) {
+    if (end < argc && std::string_view(argv[end]) == "--") ++end;
+    if (end == argc) throw BadInput("run needs a program: fftlift run [OPTIONS] -- PROGRAM ...");
+    return run(argv + end, summary);
+  }
+  if (*bench_command) return bench(bench_settings);
+  if (*explain_command) return explain(explain_settings);
+  if (*doctor_command) return doctor();
+  if (*tune_command) return tune();
+  fmt::print(stderr, "{}", app.help());
+  return usage_status;
+}
+
+}  // namespace
+}  // namespace fftlift::cli
+
+int main(int argc, char** argv) {
+  try {
+    return fftlift::cli::dispatch(argc, argv);
+  } catch (const std::exception& error) {
+    static_cast<void>(std::fprintf(stderr, "fftlift: %s\n", error.what()));
+    return dynamic_cast<const fftlift::BadInput*>(&error) != nullptr ? fftlift::cli::usage_status
+                                                                     : 1;
+  }
+}
