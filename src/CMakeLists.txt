@@ -89,11 +89,7 @@ endif()
 
 fftlift_layer(cli USES engine fftw SOURCES bench.cpp bench_cases.cpp bench_results.cpp doctor.cpp
   explain.cpp link_probe.cpp run.cpp summary.cpp table.cpp test_arrays.cpp tune.cpp)
-if(CUDAToolkit_FOUND)
-  get_filename_component(cufftw ${CUDA_cufftw_LIBRARY} REALPATH)
-  string(REGEX MATCH "libcufftw\\.so(\\.[0-9]+)?" cufftw ${cufftw})
-endif()
-target_compile_definitions(fftlift_cli PRIVATE FFTLIFT_CUFFTW="${cufftw}")
+target_compile_definitions(fftlift_cli PRIVATE FFTLIFT_CUFFTW="${FFTLIFT_CUFFTW}")
 
 add_executable(fftlift_command cli/main.cpp)
 target_include_directories(fftlift_command SYSTEM PRIVATE ${CLI11_INCLUDE_DIR})

@@ -1,15 +1,43 @@
 find_package(Boost REQUIRED OPTIONAL_COMPONENTS unit_test_framework)
 find_library(FFTW_fftw3l fftw3l REQUIRED)
 
+add_subdirectory(programs)
+
 add_library(fftlift_sim MODULE sim/backend.cpp sim/dft.cpp sim/sharded.cpp sim/stream.cpp
   sim/world.cpp)
 target_include_directories(fftlift_sim PRIVATE .)
 target_link_libraries(fftlift_sim PRIVATE fftlift_device)
 
-add_executable(fftlift_tests support/main.cpp support/random_problem.cpp support/setup.cpp
-  support/trial.cpp
+add_library(fftlift_test_support STATIC support/process.cpp support/random_problem.cpp
+  support/setup.cpp support/trial.cpp)
+target_include_directories(fftlift_test_support PUBLIC .)
+target_link_libraries(fftlift_test_support PUBLIC fftlift_runtime ${FFTW_fftw3l})
+
+if(NOT FFTLIFT_SANITIZE)
+  add_subdirectory(benchmarks)
+endif()
+
+add_executable(fftlift_tests support/main.cpp
   engine/out_of_core_test.cpp engine/pinning_test.cpp engine/several_gpus_test.cpp
-  engine/transforms_test.cpp)
-target_include_directories(fftlift_tests PRIVATE .)
-target_link_libraries(fftlift_tests PRIVATE fftlift_runtime ${FFTW_fftw3l} Boost::headers
+  engine/transforms_test.cpp process/command_test.cpp process/contract_test.cpp
+  process/faults_test.cpp process/resident_test.cpp unit/core_test.cpp unit/planner_test.cpp)
+target_link_libraries(fftlift_tests PRIVATE fftlift_test_support Boost::headers
   $<TARGET_NAME_IF_EXISTS:Boost::unit_test_framework>)
+find_library(FFTW_fftw3f_threads fftw3f_threads REQUIRED)
+target_compile_definitions(fftlift_tests PRIVATE FFTLIFT_FFTW_HEADER="${FFTW_INCLUDE_DIR}/fftw3.h"
+  FFTLIFT_FFTW_LIBRARIES="${FFTW_fftw3}","${FFTW_fftw3f}","${FFTW_fftw3_threads}","${FFTW_fftw3f_threads}")
+# Optimising the tests themselves takes longer than it saves.
+target_compile_options(fftlift_tests PRIVATE -O0)
+
+foreach(suite core planner faults)
+  add_test(NAME ${suite} COMMAND fftlift_tests --run_test=${suite})
+endforeach()
+foreach(suite transforms several_gpus out_of_core crowded pinning contract load resident
+              default_mode command)
+  foreach(device sim cuda)
+    add_test(NAME ${suite}.${device} COMMAND fftlift_tests --run_test=${suite} --report_level=short)
+    set_tests_properties(${suite}.${device} PROPERTIES ENVIRONMENT FFTLIFT_TEST_DEVICE=${device}
+      LABELS ${device} SKIP_RETURN_CODE 77 TIMEOUT 900)
+  endforeach()
+endforeach()
+set_tests_properties(crowded.cuda PROPERTIES RUN_SERIAL ON)

@@ -4,7 +4,6 @@
 module fftlift
   use, intrinsic :: iso_c_binding
   implicit none
-  private :: attach_row_major, error_text, text_length
 
   integer(c_int), parameter :: FFTLIFT_OK = 0, FFTLIFT_BAD_ARGUMENT = 1, FFTLIFT_UNKNOWN_ARRAY = 2
   integer(c_int), parameter :: FFTLIFT_OVERLAP = 3, FFTLIFT_MISMATCH = 4, FFTLIFT_NO_MEMORY = 5
@@ -21,7 +20,7 @@ module fftlift
   end type
 
   interface
-    integer(c_int) function attach_row_major(array, type, rank, lengths) bind(c, name="fftlift_attach")
+    integer(c_int) function fftlift_attach_row_major(array, type, rank, lengths) bind(c, name="fftlift_attach")
       import
       type(*), target :: array(*)
       integer(c_int), value :: type, rank
@@ -96,11 +95,11 @@ module fftlift
       type(c_ptr), value :: job
     end function
 
-    type(c_ptr) function error_text() bind(c, name="fftlift_error")
+    type(c_ptr) function fftlift_error() bind(c)
       import
     end function
 
-    integer(c_size_t) function text_length(text) bind(c, name="strlen")
+    integer(c_size_t) function fftlift_strlen(text) bind(c, name="strlen")
       import
       type(c_ptr), value :: text
     end function
@@ -115,14 +114,14 @@ contains
     integer(c_intptr_t) :: reversed(size(lengths))
 
     reversed = lengths(size(lengths):1:-1)
-    fftlift_attach = attach_row_major(array, type, size(lengths, kind=c_int), reversed)
+    fftlift_attach = fftlift_attach_row_major(array, type, size(lengths, kind=c_int), reversed)
   end function
 
   function fftlift_message() result(message)
     character(:), allocatable :: message
     character(kind=c_char), pointer :: letters(:)
 
-    call c_f_pointer(error_text(), letters, [text_length(error_text())])
+    call c_f_pointer(fftlift_error(), letters, [fftlift_strlen(fftlift_error())])
     allocate (character(size(letters)) :: message)
     message = transfer(letters, message)
   end function

@@ -102,6 +102,12 @@ Verification& Verification::operator+=(const Verification& more) {
                   fftw_time + more.fftw_time};
 }
 
+DeviceUsage DeviceUsage::followed_by(const DeviceUsage& later) const {
+  return {std::max(peak_gpu_memory, later.peak_gpu_memory),
+          std::max(staging_memory, later.staging_memory), link_traffic + later.link_traffic,
+          allocations + later.allocations, sharded_transforms + later.sharded_transforms};
+}
+
 std::string_view to_text(Route route) { return route_names.at(static_cast<std::size_t>(route)); }
 
 std::string to_json_text(const Report& report) {

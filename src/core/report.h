@@ -43,6 +43,8 @@ struct DeviceUsage {
   Bytes link_traffic;
   Index allocations = 0;
   Index sharded_transforms = 0;  // cufftXt calls
+
+  [[nodiscard]] DeviceUsage followed_by(const DeviceUsage& later) const;
 };
 
 struct Report {

@@ -212,11 +212,15 @@ struct Census {
   Bytes staged;
   Bytes largest_staged_tile;
   std::vector<Stream*> streams;
+  bool ends_in_slots = true;  // so the last chunk's arrival shows that all work is done
 };
 
 Census census_of(const Trip& trip) {
   Census census;
   for (const TileMoves& tile : trip.tiles) {
+    if (tile.downloads.empty() || std::ranges::any_of(tile.downloads, &Move::direct)) {
+      census.ends_in_slots = false;
+    }
     for (const auto* moves : {&tile.uploads, &tile.downloads}) {
       Bytes staged;
       for (const Move& move : *moves) {
@@ -258,7 +262,9 @@ void Mover::run(const Trip& trip) {
     }
   };
   crew_.run(threads - 1, lead, help);
-  for (Stream* stream : census.streams) progress.attempt([&] { stream->synchronize(); });
+  if (progress.failed() || !census.ends_in_slots) {
+    for (Stream* stream : census.streams) progress.attempt([&] { stream->synchronize(); });
+  }
   progress.rethrow();
   traffic_ += census.total.count;
 }

@@ -95,13 +95,16 @@ std::optional<Client::Plan> Client::plan(const Problem& problem, const Arrays& a
   const Index out_width = element_width(problem, Side::out);
   const auto dims_of = [&](const std::vector<Axis>& axes) {
     std::vector<fftw_iodim64> dims;
-    dims.reserve(axes.size() + 1);
+    dims.reserve(axes.size());
     for (const Axis& axis : axes)
       dims.push_back({axis.length, axis.in / in_width, axis.out / out_width});
     return dims;
   };
   const auto dims = dims_of(problem.axes);
-  const auto batch = dims_of(problem.batch);
+  // cuFFTW has no plan without a batch axis.
+  const Axis whole{1, layout_of(problem, Side::in).bytes() / real_size(precision),
+                   layout_of(problem, Side::out).bytes() / real_size(precision)};
+  const auto batch = dims_of(problem.batch.empty() ? std::vector{whole} : problem.batch);
   std::vector<fftw_r2r_kind> kinds;
   for (const Axis& axis : problem.axes) kinds.push_back(static_cast<fftw_r2r_kind>(axis.kind));
   if (problem.keeps_input) flags |= FFTW_PRESERVE_INPUT;

@@ -10,7 +10,7 @@ namespace fftlift {
 
 void Runtime::execute(const Plan& plan, const Arrays& arrays, FunctionRef<void()> run_fftw) {
   const Stopwatch stopwatch;
-  if (!plan.may_lift || lifecycle_.has_given_up() || !lift(plan, arrays, run_fftw)) run_fftw();
+  if (!plan.may_lift || !lift(plan, arrays, run_fftw)) run_fftw();
   count_execute(plan, stopwatch.elapsed());
 }
 
@@ -19,6 +19,7 @@ bool Runtime::lift(const Plan& plan, const Arrays& arrays, FunctionRef<void()> r
   std::optional<Verifier> verifier;
   Seconds gpu_time{};
   try {
+    if (lifecycle_.has_given_up()) return explains_ && stay(plan, lifecycle_.why_unavailable());
     if (!is_paid_for(plan, arrays)) return false;
     call = bind(plan.problem, arrays);
     if (options_.verify) verifier.emplace(*call);
@@ -27,12 +28,16 @@ bool Runtime::lift(const Plan& plan, const Arrays& arrays, FunctionRef<void()> r
     gpu_time = stopwatch.elapsed();
   } catch (const std::exception& error) {
     count_failure(error);
-    const std::lock_guard lock(mutex_);
-    note_route(plan, Route::fftw, error.what());
-    return false;
+    return stay(plan, error.what());
   }
   if (verifier) count_verification(plan, verifier->check(run_fftw, gpu_time));
   return true;
+}
+
+bool Runtime::stay(const Plan& plan, const std::string& reason) {
+  const std::lock_guard lock(mutex_);
+  note_route(plan, Route::fftw, reason.empty() ? "the process is exiting" : reason);
+  return false;
 }
 
 // Starting CUDA and making cuFFT plans must be paid for by what the GPU would have saved so far.
@@ -58,20 +63,15 @@ bool Runtime::is_paid_for(const Plan& plan, const Arrays& arrays) {
 
 bool Runtime::run_on_gpu(const Plan& plan, const Call& call) {
   const Lifecycle::Access engine(lifecycle_);
-  const auto stay = [&](const std::string& reason) {
-    const std::lock_guard lock(mutex_);
-    note_route(plan, Route::fftw, reason);
-    return false;
-  };
-  if (!engine) return stay(lifecycle_.why_unavailable());
+  if (!engine) return stay(plan, lifecycle_.why_unavailable());
   const auto itinerary = engine->itinerary(call.problem);
-  if (itinerary->schedule.route == Route::fftw) return stay(itinerary->schedule.reason);
+  if (itinerary->schedule.route == Route::fftw) return stay(plan, itinerary->schedule.reason);
   const bool must_win = options_.mode != Mode::gpu && !plan.skipped_measuring;
   if (must_win && itinerary->pinned_time > plan.fftw_time)
-    return stay("FFTW is modelled faster than this GPU");
+    return stay(plan, "FFTW is modelled faster than this GPU");
   const Claim claim = engine->claim(call);
   if (must_win && itinerary->time(claim.is_pinned()) > plan.fftw_time) {
-    return stay("FFTW is modelled faster unless its arrays come back and can be pinned");
+    return stay(plan, "FFTW is modelled faster unless its arrays come back and can be pinned");
   }
   const Outcome outcome =
       engine->execute(call, claim, options_.mode == Mode::gpu ? Seconds::max() : plan.fftw_time);

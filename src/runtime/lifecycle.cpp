@@ -70,6 +70,7 @@ void Lifecycle::replace(const std::shared_ptr<Engine>& reset) {
   const ContextGuard context(reset->backend());
   reset->stop();
   reset->pins().forget_all();
+  before_resets_ = before_resets_.followed_by(reset->usage());
   engine_.reset();
   state_ = State::idle;
 }
@@ -110,7 +111,8 @@ void Lifecycle::say_why() {
 
 DeviceUsage Lifecycle::usage() {
   const std::shared_lock inside(gate_);
-  return state_ != State::idle && engine_ && !forked_ ? engine_->usage() : DeviceUsage{};
+  const bool has_engine = state_ != State::idle && engine_ && !forked_;
+  return has_engine ? before_resets_.followed_by(engine_->usage()) : before_resets_;
 }
 
 void Lifecycle::renew_exit_handler() {

@@ -65,6 +65,7 @@ class Lifecycle {
   std::timed_mutex starting_;
   std::shared_ptr<Engine> engine_;  // changes only while nobody can be using it
   std::atomic<const std::string*> why_{nullptr};
+  DeviceUsage before_resets_;
   bool paused_ = false;
   bool forked_ = false;
 };

@@ -114,9 +114,8 @@ std::string Runtime::why_not_lifted(Plan& plan) {
   const bool wins = estimate.route != Route::fftw && estimate.pinned < plan.fftw_time;
   if (wins) record.report.expected_gpu_time = estimate.pinned;
   if (options_.mode == Mode::fftw) return "FFTLIFT_MODE is fftw";
-  if (lifecycle_.has_given_up())
-    return lifecycle_.why_unavailable().empty() ? "the process is exiting"
-                                                : lifecycle_.why_unavailable();
+  if (std::string why = lifecycle_.why_unavailable(); lifecycle_.has_given_up() && !why.empty())
+    return why;
   if (wins || options_.mode == Mode::gpu) return {};
   if (estimate.route == Route::fftw) return estimate.reason;
   if (!explains_) return "slower";

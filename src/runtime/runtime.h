@@ -46,6 +46,8 @@ class Runtime {
   [[nodiscard]] bool is_paid_for(const Plan& plan, const Arrays& arrays);
   [[nodiscard]] bool lift(const Plan& plan, const Arrays& arrays, FunctionRef<void()> run_fftw);
   [[nodiscard]] bool run_on_gpu(const Plan& plan, const Call& call);
+  // Notes the reason, and returns false.
+  bool stay(const Plan& plan, const std::string& reason);
   void count_verification(const Plan& plan, const Verification& verification);
 
   // Under the lock. A route other than FFTW is kept once it has been taken.

@@ -13,7 +13,7 @@ namespace {
 constexpr Index length = 8192;
 constexpr std::size_t size = 16 * length;
 
-boost::test_tools::assertion_result has_page_watch(boost::unit_test::test_unit_id /*test*/) {
+bool has_page_watch() {
   try {
     const PageWatch watch([] {});
     return true;
@@ -61,7 +61,7 @@ std::array<double, 2 * length> static_array;
 
 }  // namespace
 
-BOOST_AUTO_TEST_SUITE(pinning, *boost::unit_test::precondition(has_page_watch))
+BOOST_AUTO_TEST_SUITE(pinning, *needs("userfaultfd", has_page_watch))
 
 BOOST_FIXTURE_TEST_CASE(an_array_is_pinned_once_it_has_come_back, PinRig) {
   std::vector<double> array(2 * length);

@@ -5,7 +5,7 @@
 
 #include "core/notation.h"
 #include "engine/engine.h"
-#include "support/setup.h"
+#include "support/conditions.h"
 #include "support/trial.h"
 
 namespace fftlift::test {
@@ -57,10 +57,6 @@ class Rig {
   ScopedEnvironment environment_;
   Engine engine_;
 };
-
-inline boost::test_tools::assertion_result is_simulated(boost::unit_test::test_unit_id /*test*/) {
-  return !on_cuda();
-}
 
 // Making a cuFFT plan takes far longer than simulating a small transform.
 inline int draws(int simulated) { return on_cuda() ? simulated / 4 : simulated; }

@@ -69,8 +69,7 @@ BOOST_AUTO_TEST_CASE(what_cufftxt_declines_takes_one_gpu) {
   BOOST_TEST((on_cuda() || prime == Route::gpu));
 }
 
-BOOST_AUTO_TEST_CASE(unlike_gpus_on_several_nodes_share_only_batches,
-                     *boost::unit_test::precondition(is_simulated)) {
+BOOST_AUTO_TEST_CASE(unlike_gpus_on_several_nodes_share_only_batches, *needs_simulation()) {
   Rig rig(options_for(3), {{"FFTLIFT_SIM_UNLIKE", "1"}});
   BOOST_TEST((rig.check("c2c:64x64").route == Route::gpu));
   BOOST_TEST((rig.check("c2c:256,batch=1500").route == Route::multi_gpu));

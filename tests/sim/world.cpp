@@ -9,6 +9,7 @@ namespace fftlift::sim {
 namespace {
 
 std::atomic<int> resets{0};
+std::atomic<int> failures{0};
 
 Index setting(const char* variable, Index otherwise) {
   return parse_integer(environment(variable)).value_or(otherwise);
@@ -39,6 +40,7 @@ std::unique_lock<std::mutex> World::call(DeviceError::Cause cause) {
   require(!was_reset(), "a device is used after its reset");
   if (--calls_until_failure_ == 0) {
     static_cast<void>(std::fputs("simulated device: failing now\n", stderr));
+    ++failures;
     lost_ = sticky_;
     if (!lost_) throw DeviceError(cause, "simulated failure");
     drop_work();
@@ -88,3 +90,5 @@ void World::require_device_memory(const std::byte* start, Bytes bytes) const {
 }  // namespace fftlift::sim
 
 void fftlift_sim_reset() { ++fftlift::sim::resets; }
+
+int fftlift_sim_failures() { return fftlift::sim::failures; }

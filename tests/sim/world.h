@@ -75,3 +75,5 @@ class World {
 
 // As cudaDeviceReset.
 extern "C" void fftlift_sim_reset();
+// How many have been staged in this process.
+extern "C" int fftlift_sim_failures();

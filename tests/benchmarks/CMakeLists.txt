@@ -1,0 +1,15 @@
+# scripts/benchmark runs these. They sit beside the command, and so find the library as it does.
+function(add_benchmark name source)
+  add_executable(bench_${name} ${source})
+  target_include_directories(bench_${name} PRIVATE ..)
+  target_link_libraries(bench_${name} PRIVATE ${ARGN})
+endfunction()
+
+add_benchmark(overhead overhead.cpp fftlift_cli ${FFTW_fftw3})
+add_benchmark(accuracy accuracy.cpp fftlift_test_support)
+add_benchmark(known_spectrum known_spectrum.cpp fftlift_cli fftlift)
+add_benchmark(row_stream row_stream.cpp fftlift_cli fftlift)
+if(CUDAToolkit_FOUND)
+  add_benchmark(solvers solvers.cu fftlift CUDA::cufft ${CMAKE_DL_LIBS})
+  target_compile_definitions(bench_solvers PRIVATE FFTLIFT_CUFFTW="${FFTLIFT_CUFFTW}")
+endif()

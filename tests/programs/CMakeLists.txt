@@ -1,0 +1,67 @@
+# Ordinary programs, each linked to plain FFTW and to fftlift alone.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/programs)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/programs)
+foreach(name fftw3_threads fftw3_omp fftw3_mpi fftw3q)
+  find_library(FFTW_${name} ${name})
+endforeach()
+set(plain_fftw ${FFTW_fftw3_threads} ${FFTW_fftw3} ${FFTW_fftw3f})
+
+function(add_both_ways name)
+  cmake_parse_arguments(PARSE_ARGV 1 program "" "" "SOURCES;LIBRARIES;OPTIONS")
+  add_library(${name}_objects OBJECT ${program_SOURCES})
+  target_compile_options(${name}_objects PRIVATE ${program_OPTIONS})
+  target_link_libraries(${name}_objects PUBLIC ${program_LIBRARIES})
+  add_executable(${name})
+  target_link_libraries(${name} PRIVATE ${name}_objects ${plain_fftw})
+  add_executable(${name}_relinked)
+  target_link_libraries(${name}_relinked PRIVATE ${name}_objects fftlift)
+endfunction()
+
+add_library(float_planner_cases OBJECT planner_cases.cpp)
+target_compile_definitions(float_planner_cases PRIVATE SINGLE)
+set_target_properties(float_planner_cases PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+add_both_ways(cases
+  SOURCES cases.cpp load_cases.cpp planner_cases.cpp process_cases.cpp semantics_cases.cpp
+  LIBRARIES $<TARGET_OBJECTS:float_planner_cases> ${FFTW_fftw3l} Threads::Threads ${CMAKE_DL_LIBS})
+add_dependencies(cases_objects float_planner_cases)
+if(FFTW_fftw3q)
+  target_compile_definitions(cases_objects PRIVATE WITH_QUAD)
+  target_link_libraries(cases_objects PUBLIC ${FFTW_fftw3q})
+endif()
+
+add_library(cases_module MODULE)
+target_link_libraries(cases_module PRIVATE cases_objects ${plain_fftw})
+add_executable(plugin_host plugin_host.c)
+target_link_libraries(plugin_host PRIVATE ${CMAKE_DL_LIBS})
+
+add_executable(resident resident.cpp)
+target_link_libraries(resident PRIVATE fftlift ${FFTW_fftw3l} ${CMAKE_DL_LIBS})
+
+# The sanitizers know nothing of the runtimes that the rest bring.
+if(FFTLIFT_SANITIZE)
+  return()
+endif()
+
+if(FFTW_fftw3_omp)
+  add_executable(cases_omp)
+  target_link_libraries(cases_omp PRIVATE cases_objects ${FFTW_fftw3_omp} ${FFTW_fftw3} ${FFTW_fftw3f})
+endif()
+
+if(CMAKE_Fortran_COMPILER_ID STREQUAL GNU)
+  set(include_fftw -I${FFTW_INCLUDE_DIR})
+  add_both_ways(modern SOURCES modern.f90 OPTIONS ${include_fftw})
+  add_both_ways(legacy SOURCES legacy.f90 OPTIONS ${include_fftw})
+  add_both_ways(legacy_two_underscores SOURCES legacy.f90 OPTIONS ${include_fftw} -fsecond-underscore)
+endif()
+
+find_package(MPI COMPONENTS C)
+if(MPI_C_FOUND AND FFTW_fftw3_mpi)
+  add_both_ways(distributed SOURCES distributed.c LIBRARIES ${FFTW_fftw3_mpi} MPI::MPI_C)
+endif()
+
+if(CUDAToolkit_FOUND)
+  add_both_ways(uses_cuda SOURCES uses_cuda.cpp LIBRARIES CUDA::cudart_static CUDA::cuda_driver)
+  # Not the folder of the driver's stub.
+  set_target_properties(uses_cuda uses_cuda_relinked PROPERTIES BUILD_WITH_INSTALL_RPATH ON
+    INSTALL_RPATH $ORIGIN/../lib)
+endif()
