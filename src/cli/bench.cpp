@@ -119,7 +119,8 @@ Client open_fftw() {
 std::optional<Timing> floor_of(LinkProbe& probe, const Problem& problem) {
   try {
     return Timing{probe.floor(problem)};
-  } catch (const DeviceError&) {
+  } catch (const DeviceError& error) {
+    fmt::print(stderr, "fftlift: no floor for {}: {}\n", to_text(problem), error.what());
     return std::nullopt;
   }
 }

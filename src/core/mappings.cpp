@@ -52,6 +52,12 @@ Pages::~Pages() {
 
 Bytes page_size() { return {sysconf(_SC_PAGESIZE)}; }
 
+bool is_in_memory(const std::byte* address) {
+  unsigned char state = 0;
+  return mincore(pages_of(AddressRange::of(address, {1})).data(), 1, &state) != 0 ||
+         (state & 1U) != 0;
+}
+
 AddressRange pages_of(AddressRange range) {
   const std::uintptr_t mask = page_size().size() - 1;
   return {range.begin & ~mask, (range.end + mask) & ~mask};

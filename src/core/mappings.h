@@ -42,6 +42,8 @@ class Pages {
 };
 
 Bytes page_size();
+// False for a page that has never been written, or has been swapped out.
+bool is_in_memory(const std::byte* address);
 // The whole pages that `range` touches.
 AddressRange pages_of(AddressRange range);
 

@@ -1,7 +1,9 @@
 #include "cuda/kernels.h"
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
+#include <utility>
 
 #include "device/step_math.h"
 
@@ -51,7 +53,7 @@ __device__ __forceinline__ void for_thread_positions(unsigned blocks_per_line, I
   }
 }
 
-template <class Real, Operation operation>
+template <class Real, Operation operation, RealKind kind = RealKind::r2hc>
 __global__ void step_kernel(const __grid_constant__ Step step, const Real* __restrict__ from,
                             Real* __restrict__ to, unsigned blocks_per_line) {
   const Index line = thread_line(blocks_per_line);
@@ -59,28 +61,44 @@ __global__ void step_kernel(const __grid_constant__ Step step, const Real* __res
   const LineStart start = start_of_line(step, line);
   for_thread_positions(
       blocks_per_line, step.along.length,
-      [&](Index i) { return step_value(step, operation, from, start, i); },
+      [&](Index i) { return step_value(step, operation, kind, from, start, i); },
       [&](Index i, Complex<Real> value) { store_step_value(step, to, start, i, value); });
 }
 
-template <class Real>
+template <class Real, bool x_complex, bool y_complex>
 __global__ void pointwise_kernel(const __grid_constant__ Pointwise work, const Real* x,
                                  const Real* y, Real* z, unsigned blocks_per_line) {
+  struct Operands {
+    Complex<Real> x, y;
+  };
   const Index row = thread_line(blocks_per_line);
   if (row >= work.rows) return;
   for_thread_positions(
-      blocks_per_line, work.columns, [&](Index i) { return pointwise_value(work, x, y, row, i); },
-      [&](Index i, Complex<Real> value) { store_pointwise_value(work, z, row, i, value); });
+      blocks_per_line, work.columns,
+      [&](Index i) {
+        return Operands{load_operand({work.x.pitch, x_complex}, x, row, i),
+                        load_operand({work.y.pitch, y_complex}, y, row, i)};
+      },
+      [&](Index i, Operands in) {
+        store_operand(work.z, z, row, i, pointwise_value(work, in.x, in.y));
+      });
+}
+
+template <class Real, Operation operation, std::size_t... kinds>
+auto* kernel_for(RealKind kind, std::index_sequence<kinds...> /*all*/) {
+  const std::array kernels{step_kernel<Real, operation, static_cast<RealKind>(kinds)>...};
+  return kernels[static_cast<std::size_t>(kind)];
 }
 
 template <class Real>
-auto* kernel_for(Operation operation) {
-  switch (operation) {
+auto* kernel_for(const Step& step) {
+  constexpr auto kinds = std::make_index_sequence<static_cast<std::size_t>(RealKind::dst4) + 1>{};
+  switch (step.operation) {
     case Operation::twiddle: return step_kernel<Real, Operation::twiddle>;
     case Operation::mirror: return step_kernel<Real, Operation::mirror>;
     case Operation::symmetrize: return step_kernel<Real, Operation::symmetrize>;
-    case Operation::before_real: return step_kernel<Real, Operation::before_real>;
-    case Operation::after_real: return step_kernel<Real, Operation::after_real>;
+    case Operation::before_real: return kernel_for<Real, Operation::before_real>(step.kind, kinds);
+    case Operation::after_real: return kernel_for<Real, Operation::after_real>(step.kind, kinds);
     default: return step_kernel<Real, Operation::copy>;
   }
 }
@@ -93,7 +111,7 @@ void launch_as(const Step& step, const std::byte* from, std::byte* to, cudaStrea
                         std::abs(step.lines[0].to) < std::abs(step.along.to));
   const unsigned widest = transposes ? 8 * std::max<Index>(1, 32 / step.line_count) : block_threads;
   const Cover grid = cover(step.line_count, step.along.length, std::min(widest, block_threads));
-  kernel_for<Real>(step.operation)<<<grid.blocks, grid.block, 0, stream>>>(
+  kernel_for<Real>(step)<<<grid.blocks, grid.block, 0, stream>>>(
       step, reinterpret_cast<const Real*>(from), reinterpret_cast<Real*>(to), grid.blocks_per_line);
 }
 
@@ -101,7 +119,10 @@ template <class Real>
 void launch_as(const Pointwise& work, const std::byte* x, const std::byte* y, std::byte* z,
                cudaStream_t stream) {
   const Cover grid = cover(work.rows, work.columns, block_threads);
-  pointwise_kernel<<<grid.blocks, grid.block, 0, stream>>>(
+  const std::array kernels{pointwise_kernel<Real, false, false>,
+                           pointwise_kernel<Real, false, true>, pointwise_kernel<Real, true, false>,
+                           pointwise_kernel<Real, true, true>};
+  kernels[2 * work.x.complex + work.y.complex]<<<grid.blocks, grid.block, 0, stream>>>(
       work, reinterpret_cast<const Real*>(x), reinterpret_cast<const Real*>(y),
       reinterpret_cast<Real*>(z), grid.blocks_per_line);
 }

@@ -9,9 +9,9 @@ void run_on_host(const Step& step, const std::byte* from, std::byte* to) {
     for (Index line = 0; line < step.line_count; ++line) {
       const LineStart start = start_of_line(step, line);
       for (Index i = 0; i < step.along.length; ++i) {
-        store_step_value(
-            step, reinterpret_cast<Real*>(to), start, i,
-            step_value(step, step.operation, reinterpret_cast<const Real*>(from), start, i));
+        store_step_value(step, reinterpret_cast<Real*>(to), start, i,
+                         step_value(step, step.operation, step.kind,
+                                    reinterpret_cast<const Real*>(from), start, i));
       }
     }
   });
@@ -21,9 +21,11 @@ void run_on_host(const Pointwise& work, const std::byte* x, const std::byte* y, 
   with_real_type(work.precision, [&]<class Real>(Real /*type*/) {
     for (Index row = 0; row < work.rows; ++row) {
       for (Index column = 0; column < work.columns; ++column) {
-        store_pointwise_value(work, reinterpret_cast<Real*>(z), row, column,
-                              pointwise_value(work, reinterpret_cast<const Real*>(x),
-                                              reinterpret_cast<const Real*>(y), row, column));
+        const auto load = [&](Operand operand, const std::byte* data) {
+          return load_operand(operand, reinterpret_cast<const Real*>(data), row, column);
+        };
+        store_operand(work.z, reinterpret_cast<Real*>(z), row, column,
+                      pointwise_value(work, load(work.x, x), load(work.y, y)));
       }
     }
   });

@@ -167,9 +167,10 @@ FFTLIFT_SHARED LineStart start_of_line(const Step& step, Index line) {
   return start;
 }
 
+// The operation and kind are the step's, which a kernel passes as constants.
 template <class Real>
-FFTLIFT_SHARED Complex<Real> step_value(const Step& step, Operation operation, const Real* from,
-                                        const LineStart& start, Index i) {
+FFTLIFT_SHARED Complex<Real> step_value(const Step& step, Operation operation, RealKind kind,
+                                        const Real* from, const LineStart& start, Index i) {
   const Line<Real> line{from + start.from, step.along.from, step.from_imaginary};
   switch (operation) {
     case Operation::copy: return line[i];
@@ -178,8 +179,8 @@ FFTLIFT_SHARED Complex<Real> step_value(const Step& step, Operation operation, c
                                         step.period);
     case Operation::mirror: return line.mirrored(i, step.length);
     case Operation::symmetrize: return hermitian_part(step, line, i, start.phase);
-    case Operation::before_real: return before_real(step.kind, line, i, step.length);
-    case Operation::after_real: return {after_real(step.kind, line, i, step.length)};
+    case Operation::before_real: return before_real(kind, line, i, step.length);
+    case Operation::after_real: return {after_real(kind, line, i, step.length)};
   }
   return {};
 }
@@ -199,28 +200,43 @@ FFTLIFT_SHARED Complex<Real> scaled(Complex<Real> value, Coefficient factor) {
   return factor.im == 0 ? value * re : value * Complex<Real>{re, static_cast<Real>(factor.im)};
 }
 
+// A device's arrays are aligned for one wide load or store, which the host's need not be.
 template <class Real>
-FFTLIFT_SHARED Complex<Real> pointwise_value(const Pointwise& work, const Real* x, const Real* y,
-                                             Index row, Index column) {
-  const auto load = [&](const Real* data, Operand operand) {
-    data += row * operand.pitch;
-    return operand.complex ? Complex<Real>{data[2 * column], data[2 * column + 1]}
-                           : Complex<Real>{data[column]};
-  };
-  const Complex<Real> first = scaled(load(x, work.x), work.a);
-  if (work.formula == Formula::scale) return first;
-  const Complex<Real> second = load(y, work.y);
-  if (work.formula == Formula::sum) return first + scaled(second, work.b);
-  if (!work.y.complex) return first * second.re;
-  return first * (work.formula == Formula::product ? second : second.conjugate());
+#ifdef __CUDA_ARCH__
+struct alignas(2 * sizeof(Real)) StoredComplex : Complex<Real> {
+};
+#else
+using StoredComplex = Complex<Real>;
+#endif
+
+template <class Real>
+FFTLIFT_SHARED Complex<Real> load_operand(Operand operand, const Real* data, Index row,
+                                          Index column) {
+  data += row * operand.pitch;
+  if (!operand.complex) return {data[column]};
+  const StoredComplex<Real> value = reinterpret_cast<const StoredComplex<Real>*>(data)[column];
+  return value;
 }
 
 template <class Real>
-FFTLIFT_SHARED void store_pointwise_value(const Pointwise& work, Real* z, Index row, Index column,
-                                          Complex<Real> value) {
-  z += row * work.z.pitch;
-  z[work.z.complex ? 2 * column : column] = value.re;
-  if (work.z.complex) z[2 * column + 1] = value.im;
+FFTLIFT_SHARED void store_operand(Operand operand, Real* data, Index row, Index column,
+                                  Complex<Real> value) {
+  data += row * operand.pitch;
+  if (operand.complex) {
+    reinterpret_cast<StoredComplex<Real>*>(data)[column] = {value};
+  } else {
+    data[column] = value.re;
+  }
+}
+
+template <class Real>
+FFTLIFT_SHARED Complex<Real> pointwise_value(const Pointwise& work, Complex<Real> x,
+                                             Complex<Real> y) {
+  x = scaled(x, work.a);
+  if (work.formula == Formula::scale) return x;
+  if (work.formula == Formula::sum) return x + scaled(y, work.b);
+  if (!work.y.complex) return x * y.re;
+  return x * (work.formula == Formula::product ? y : y.conjugate());
 }
 
 }  // namespace fftlift

@@ -151,7 +151,10 @@ Outcome Engine::execute(const Call& call, const Claim& claim, Seconds rival,
   std::unique_lock alone(memory_turn_, std::defer_lock);
   ++executes_;
   if (!holds_memory_.exchange(true)) housekeeper_.wake();
+  // An array that another thread frees just now can make one call fail, until its pin is gone.
+  bool has_retried = false;
   while (route->schedule.route != Route::fftw) {
+    pins_.drop_stale();
     std::optional<Execution> execution(std::in_place, *this, *route, call, claim, filter);
     try {
       execution->run();
@@ -165,7 +168,11 @@ Outcome Engine::execute(const Call& call, const Claim& claim, Seconds rival,
       }
       execution.reset();
       const auto* device_error = dynamic_cast<const DeviceError*>(&error);
-      if (device_error == nullptr || device_error->cause() == DeviceError::Cause::lost) throw;
+      if (device_error == nullptr) throw;
+      if (device_error->cause() == DeviceError::Cause::lost) {
+        if (std::exchange(has_retried, true)) throw;
+        continue;
+      }
       Limits limits = route->limits;
       if (device_error->cause() == DeviceError::Cause::declined) {
         route->declined = true;

@@ -148,7 +148,10 @@ void Execution::run_pass(std::size_t index) {
   trip.compute = [&](Index tile) {
     compute(index, tile % trip.lanes, work[static_cast<std::size_t>(tile)]);
   };
-  trip.fresh_output = pass.to != pass.from && !is_pinned(pass.to) && !writes_input(pass);
+  if (!is_pinned(pass.to)) {
+    const Move& sample = trip.tiles.back().downloads.back();
+    trip.fresh_output = !is_in_memory(sample.host + sample.box->offset + sample.box->run / 2);
+  }
   if (writes_input(pass)) trip.has_written = &has_overwritten_input_;
   engine_.mover().run(trip);
 }

@@ -10,7 +10,8 @@
 namespace fftlift {
 namespace {
 
-constexpr Bytes smallest_chunk = 128_KiB;
+// CUDA takes its calls one at a time, and each chunk costs about 5 us of them.
+constexpr Bytes smallest_chunk = 256_KiB;
 
 void copy_directly(const Move& move, Side side) {
   const HostBox& box = *move.box;
@@ -33,9 +34,9 @@ class Progress {
     std::atomic<bool> launched{false};
   };
 
-  Progress(const Trip& trip, Bytes chunk)
+  Progress(const Trip& trip, const Chunking& chunking)
       : trip_(trip),
-        tasks_(list_tasks(trip, chunk)),
+        tasks_(list_tasks(trip, chunking)),
         taken_(tasks_.size()),
         tiles_(trip.tiles.size()) {
     for (const Task& task : tasks_) {
@@ -237,17 +238,22 @@ Census census_of(const Trip& trip) {
   return census;
 }
 
+Chunking chunking_for(const Trip& trip, const Census& census, int most_threads) {
+  const auto threads =
+      static_cast<int>(std::clamp<Index>(census.staged / (smallest_chunk * 2), 1, most_threads));
+  if (trip.tiles.size() == 1) return {smallest_chunk, slot_size, threads};
+  // The lanes must hold more than all threads' slots do, or threads would wait for each other.
+  const Bytes share = census.largest_staged_tile * trip.lanes / (slots_per_bay * threads);
+  const Bytes chunk = std::clamp(round_up(share, smallest_chunk), smallest_chunk, slot_size);
+  return {chunk, chunk, threads};
+}
+
 }  // namespace
 
 void Mover::run(const Trip& trip) {
   const Census census = census_of(trip);
-  const int threads =
-      static_cast<int>(std::clamp<Index>(census.staged / (smallest_chunk * 4), 1, crew_.threads()));
-  // The chunks in all threads' slots must be a small part of the data in all lanes.
-  const Bytes in_lanes = census.largest_staged_tile * trip.lanes;
-  const Bytes chunk = std::clamp(round_up(in_lanes / (Index{4} * threads), smallest_chunk),
-                                 smallest_chunk, slot_size);
-  Progress progress(trip, chunk);
+  const Chunking chunking = chunking_for(trip, census, crew_.threads());
+  Progress progress(trip, chunking);
 
   const auto lead = [&] {
     progress.attempt([&] {
@@ -261,7 +267,7 @@ void Mover::run(const Trip& trip) {
       progress.attempt([&] { Hand(progress, bay.get()).work(spans_nodes_ ? node : any_node); });
     }
   };
-  crew_.run(threads - 1, lead, help);
+  crew_.run(chunking.threads - 1, lead, help);
   if (progress.failed() || !census.ends_in_slots) {
     for (Stream* stream : census.streams) progress.attempt([&] { stream->synchronize(); });
   }

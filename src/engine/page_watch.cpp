@@ -70,7 +70,7 @@ PageWatch::Token PageWatch::watch(AddressRange range) {
   if (slot == slots_.end()) return nullptr;
   Token token(slot);
   // An event from before now is about other pages.
-  wait_until([&] { return !reading_; });
+  settle();
   slot->changed = false;
   slot->begin = range.begin;
   slot->end = range.end;
@@ -102,8 +102,12 @@ bool PageWatch::is_intact(const Token& token) const {
     result = ioctl(descriptor_, UFFDIO_WRITEPROTECT, &last_page);
     return result == 0 || errno != EAGAIN;
   });
-  wait_until([&] { return !reading_; });
+  settle();
   return result == 0 && !token->changed;
+}
+
+void PageWatch::settle() const {
+  wait_until([&] { return !reading_; });
 }
 
 // A program may close descriptors that it did not open, and the number may then be another file's.
@@ -125,8 +129,8 @@ void PageWatch::read_events() {
         if (gone.overlaps({slot.begin, slot.end})) slot.changed = hit = true;
       }
     }
-    reading_ = false;
     if (hit) on_change_();
+    reading_ = false;
   }
   // With nobody reading, an open descriptor would hold the next munmap for ever.
   lost_ = true;

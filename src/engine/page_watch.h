@@ -39,6 +39,8 @@ class PageWatch {
 
   // Null unless the range is private, anonymous memory.
   Token watch(AddressRange range);
+  // Returns once every change that has been made is known.
+  void settle() const;
   // Also counts a change that another thread is in the middle of.
   [[nodiscard]] bool is_intact(const Token& token) const;
   [[nodiscard]] static bool is_known_changed(const Token& token) { return token->changed; }

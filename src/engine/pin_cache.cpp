@@ -100,7 +100,10 @@ std::shared_ptr<PinCache::Entry> PinCache::entry_for(AddressRange range) {
 void PinCache::start_watching(Entry& entry) {
   if (!watch_ && !watch_refused_) {
     try {
-      watch_ = std::make_unique<PageWatch>(wake_);
+      watch_ = std::make_unique<PageWatch>([this] {
+        has_news_ = true;
+        wake_();
+      });
     } catch (const std::system_error&) {
       watch_refused_ = true;
     }
@@ -181,27 +184,45 @@ PinCache::Entries::iterator PinCache::retire(Entries::iterator entry) {
   return entries_.erase(entry);
 }
 
-void PinCache::tend() {
-  Lock lock(mutex_);
-  std::vector<std::shared_ptr<Entry>> due;
+// The pin holds the freed pages, so it goes at once. What was learnt of the address stays.
+void PinCache::retire_changed() {
+  if (!has_news_.exchange(false)) return;
   for (auto each = entries_.begin(); each != entries_.end();) {
     const std::shared_ptr<Entry> entry = each->second;
-    const bool changed = entry->token && PageWatch::is_known_changed(entry->token);
-    if (entry->state == State::due && !changed) due.push_back(entry);
-    if (!changed || entry->state != State::pinned) {
+    if (entry->state < State::due || entry->state == State::refused ||
+        !PageWatch::is_known_changed(entry->token)) {
       ++each;
       continue;
     }
-    // The pin holds the freed pages, so it goes now. What was learnt of the address stays.
     each = retire(each);
     if (entry->pinned_uses < uses_that_repay_a_pin) {
       entries_[entry->range.begin] =
           std::make_shared<Entry>(Entry{entry->range, std::min(2 * entry->doubt + 1, most_doubt)});
     }
   }
+}
+
+void PinCache::drop_stale() {
+  Lock lock(mutex_);
+  if (watch_) watch_->settle();
+  retire_changed();
+  if (retired_.empty() && !unpinning_) return;
+  settled_.wait(lock, [&] {
+    return std::ranges::none_of(retired_,
+                                [](const auto& entry) { return entry->state == State::pinning; });
+  });
   unpin_retired(lock);
+}
+
+void PinCache::tend() {
+  drop_stale();
+  Lock lock(mutex_);
+  std::vector<std::shared_ptr<Entry>> due;
+  for (const auto& [begin, entry] : entries_) {
+    if (entry->state == State::due) due.push_back(entry);
+  }
   for (const auto& entry : due) {
-    if (entry->state == State::due) pin(*entry, lock);
+    if (entry->state == State::due && !PageWatch::is_known_changed(entry->token)) pin(*entry, lock);
   }
   unpin_retired(lock);
 }

@@ -40,6 +40,9 @@ class PinCache {
   Use use(AddressRange range, Side side);
   // Does the slow work: unpins what is stale, and pins what is due.
   void tend();
+  // A stale pin still holds its addresses in CUDA's eyes, so whatever CUDA or we next map there
+  // would fail. This returns once there is none.
+  void drop_stale();
   void forget_all();
 
  private:
@@ -48,6 +51,7 @@ class PinCache {
   using Entries = std::map<std::uintptr_t, std::shared_ptr<Entry>>;
 
   std::shared_ptr<Entry> entry_for(AddressRange range);
+  void retire_changed();
   void start_watching(Entry& entry);
   void pin(Entry& entry, Lock& lock);
   void make_room(const Entry& entry);
@@ -59,6 +63,7 @@ class PinCache {
   std::function<void()> wake_;
   std::mutex mutex_;
   std::condition_variable settled_;
+  std::atomic<bool> has_news_{false};
   std::unique_ptr<PageWatch> watch_;
   bool watch_refused_ = false;
   Entries entries_;  // by first address; they do not overlap

@@ -21,6 +21,12 @@ struct Task {
   Bytes bytes{};
 };
 
-std::vector<Task> list_tasks(const Trip& trip, Bytes chunk);
+struct Chunking {
+  Bytes smallest;
+  Bytes largest;
+  int threads = 1;
+};
+
+std::vector<Task> list_tasks(const Trip& trip, const Chunking& chunking);
 
 }  // namespace fftlift

@@ -12,7 +12,11 @@ namespace fftlift {
 namespace {
 
 constexpr Index overlapping_lanes = 3;  // one each to upload, compute and download
-constexpr Index most_lanes = 8;         // copy threads work on several tiles at once
+constexpr Index enough_tiles = 16;      // that filling the pipeline is a small part of the time
+constexpr Index most_lanes = 16;        // copy threads work on several tiles at once
+
+// A filter needs more calls for each tile, and the next job fills its pipeline.
+constexpr Index filter_tile_factor = 3;
 
 // In place, a tile may be written while a later one is still unread. That is safe along the batch
 // axes on which each member's output lands on no other member's input.
@@ -53,8 +57,11 @@ class Tiler {
       : pass_(std::move(pass)), limits_(limits), cuttable_(cuttable_axes(pass_.problem)) {}
 
   std::optional<Tiling> dealt() {
-    // Short runs cost more than a lack of overlap does.
-    constexpr std::array<std::pair<Bytes, Index>, 7> choices{{{2_KiB, overlapping_lanes},
+    // Each run costs a walk of the page tables, so short ones cost more than a lack of overlap
+    // does.
+    constexpr std::array<std::pair<Bytes, Index>, 9> choices{{{64_KiB, overlapping_lanes},
+                                                              {16_KiB, overlapping_lanes},
+                                                              {2_KiB, overlapping_lanes},
                                                               {{512}, overlapping_lanes},
                                                               {{256}, overlapping_lanes},
                                                               {{512}, 1},
@@ -63,7 +70,7 @@ class Tiler {
                                                               {{1}, 1}}};
     for (const auto& [run, lanes] : choices) {
       pass_.tiling = {smallest_tile(run)};
-      const bool too_few = run > Bytes{512} && pass_.tile_count() < most_lanes * limits_.gpus;
+      const bool too_few = run > Bytes{512} && pass_.tile_count() < enough_tiles * limits_.gpus;
       if (too_few || !fits(lanes)) continue;
       grow(lanes);
       Tiling& tiling = pass_.tiling;
@@ -111,7 +118,8 @@ class Tiler {
   void grow(Index lanes) {
     const Bytes share = tile_bytes(pass_.problem) / limits_.gpus;
     const Bytes balanced{static_cast<Index>(256 * std::sqrt(static_cast<double>(share.count)))};
-    const Bytes target = std::min(share, std::max(balanced, 512_KiB));
+    const Bytes target = std::min(
+        share, std::max(balanced, 512_KiB) * (pass_.problem.filtered ? filter_tile_factor : 1));
     std::vector<Index>& tile = pass_.tiling.tile;
     for (std::size_t axis = tile.size(); axis-- > 0;) {
       while (tile[axis] < pass_.problem.batch[axis].length) {

@@ -36,6 +36,7 @@ Visit::Visit(bool starts_engine) : lock_(residence().mutex) {
   Residence& all = residence();
   if (runtime.options().mode == Mode::fftw || (!starts_engine && all.site.expired())) return;
   const Lifecycle::Access& engine = engine_.emplace(runtime.lifecycle());
+  if (engine) engine->pins().drop_stale();
   for (auto& [host, array] : all.arrays) {
     if (array.site() == nullptr || &array.site()->engine() == engine.engine().get()) continue;
     array.leave_site(static_cast<bool>(engine));
