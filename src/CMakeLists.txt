@@ -69,7 +69,9 @@ target_link_libraries(fftlift PRIVATE fftlift_single fftlift_abi)
 target_link_options(fftlift PRIVATE LINKER:-Bsymbolic-functions)
 target_include_directories(fftlift INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
   $<INSTALL_INTERFACE:include> ${FFTW_INCLUDE_DIR})
-set_target_properties(fftlift PROPERTIES SOVERSION 0)
+# Without a soname, a program linked through compat/ records the library's whole path, and so runs
+# with no further setting.
+set_target_properties(fftlift PROPERTIES NO_SONAME ON)
 fftlift_guest_library(fftlift ${CMAKE_CURRENT_SOURCE_DIR}/abi/exports.map)
 install(TARGETS fftlift EXPORT fftlift LIBRARY DESTINATION lib)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/ DESTINATION include)
@@ -101,4 +103,7 @@ endif()
 set_target_properties(fftlift_command PROPERTIES OUTPUT_NAME fftlift BUILD_WITH_INSTALL_RPATH ON
   INSTALL_RPATH "${CUDAToolkit_LIBRARY_DIR}")
 add_dependencies(fftlift_command fftlift)
+if(CUDAToolkit_FOUND)
+  add_dependencies(fftlift_command fftlift_cuda)
+endif()
 install(TARGETS fftlift_command RUNTIME DESTINATION bin)

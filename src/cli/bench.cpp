@@ -95,7 +95,7 @@ class Race {
 };
 
 Contender open_fftlift(int threads, bool starts_cuda) {
-  const std::string file = library_folder() / "libfftlift.so.0";
+  const std::string file = library_folder() / "libfftlift.so";
   Contender lifted{"fftlift", Client::open({file}), threads};
   lifted.route_of = reinterpret_cast<decltype(lifted.route_of)>(
       dlsym(dlopen(file.c_str(), RTLD_NOW), "fftlift_route"));

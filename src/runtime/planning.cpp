@@ -61,6 +61,7 @@ void* Runtime::plan(std::unique_ptr<Plan> plan, unsigned flags,
     if (plan->may_lift && options_.mode == Mode::gpu && !plan->skipped_measuring) {
       static_cast<void>(commit_to_gpu(*plan));
     }
+    if (plan->may_lift && options_.mode == Mode::automatic) start_early_if_sure(*plan);
     if (logs(LogLevel::info)) {
       const std::lock_guard lock(mutex_);
       const ProblemReport& report = plan->record->report;
@@ -155,6 +156,17 @@ bool Runtime::commit_to_gpu(Plan& plan) {
   note_route(plan, schedule.route, schedule.reason);
   plan.record->is_paid = true;
   return schedule.route != Route::fftw;
+}
+
+// CUDA then starts while the program fills its arrays.
+void Runtime::start_early_if_sure(const Plan& plan) {
+  std::unique_lock lock(mutex_);
+  const auto& estimate = plan.record->estimate;
+  if (!estimate ||
+      !ledger_.starts_early(plan.fftw_time - estimate->staged, machine().profile.cuda_start))
+    return;
+  lock.unlock();
+  lifecycle_.start_in_background(plan.problem);
 }
 
 // Under the lock.

@@ -40,6 +40,7 @@ class Runtime {
   [[nodiscard]] std::string why_not_lifted(Plan& plan);
   [[nodiscard]] bool is_worth_skipping_measuring(const Plan& plan);
   [[nodiscard]] bool commit_to_gpu(Plan& plan);
+  void start_early_if_sure(const Plan& plan);
   [[nodiscard]] const Machine& machine();
 
   // In executing.cpp.

@@ -11,8 +11,7 @@ class StartLedger {
 
   // For an execute that takes `fftw_time`, of which a running GPU would save `gain`.
   Advice advise(Seconds fftw_time, Seconds gain, Seconds start_cost) {
-    // Leaving CUDA at exit takes time too.
-    const Seconds still_to_wait = has_started_ ? start_cost - since_start_ : start_cost * 1.5;
+    const Seconds still_to_wait = has_started_ ? start_cost - since_start_ : start_cost * with_exit;
     if (is_paid_ || gain >= still_to_wait) {
       settle();
       return Advice::lift;
@@ -25,10 +24,19 @@ class StartLedger {
     return starts ? Advice::stay_and_start : Advice::stay;
   }
 
+  // At planning. True, once, if the plan's first execute alone will pay for the start.
+  bool starts_early(Seconds gain, Seconds start_cost) {
+    if (is_paid_ || has_started_ || gain < start_cost * with_exit) return false;
+    return has_started_ = true;
+  }
+
   void settle() { is_paid_ = true; }
   [[nodiscard]] bool is_paid() const { return is_paid_; }
 
  private:
+  // Leaving CUDA at exit takes time too.
+  static constexpr double with_exit = 1.5;
+
   Seconds forgone_{};
   Seconds since_start_{};
   bool has_started_ = false;

@@ -59,6 +59,6 @@ class Rig {
 };
 
 // Making a cuFFT plan takes far longer than simulating a small transform.
-inline int draws(int simulated) { return on_cuda() ? simulated / 4 : simulated; }
+inline int draws(int simulated) { return on_cuda() || is_brief() ? simulated / 4 : simulated; }
 
 }  // namespace fftlift::test

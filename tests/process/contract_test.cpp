@@ -3,7 +3,6 @@
 #include <regex>
 #include <set>
 
-#include "core/files.h"
 #include "core/text.h"
 #include "support/conditions.h"
 
@@ -122,10 +121,7 @@ BOOST_AUTO_TEST_CASE(fftw_inside_a_module) {
 
 BOOST_AUTO_TEST_CASE(a_linked_and_a_preloaded_copy) {
   const TemporaryFolder folder;
-  // Under another name, the loader takes it for another library.
-  std::string library = read_file(build_folder() / "lib" / "libfftlift.so").value_or("");
-  library.replace(library.find("libfftlift.so.0"), 15, "libfftlift.so.9");
-  replace_file(folder / "copy.so", library);
+  std::filesystem::copy_file(build_folder() / "lib" / "libfftlift.so", folder / "copy.so");
   const Finished lifted = run({program("cases_relinked"), "null_embeds"},
                               on_device({{"LD_PRELOAD", folder / "copy.so"}}));
   BOOST_TEST(difference(lifted.out, run(cases("null_embeds")).out) == "");
@@ -198,7 +194,7 @@ BOOST_AUTO_TEST_CASE(many_threads) { expect_all_lifted(expect_same(cases("many_t
 
 BOOST_AUTO_TEST_CASE(plan_cycles_leave_memory_flat) {
   // A report would have to remember each problem.
-  const Command command = cases("plan_cycles", "100000");
+  const Command command = cases("plan_cycles", is_brief() ? "12000" : "100000");
   const Finished lifted = run(command, preloaded(on_device({{"FFTLIFT_REPORT", ""}})));
   BOOST_TEST(lifted.says("exact flat 1"));
   BOOST_TEST(lifted.err == "");

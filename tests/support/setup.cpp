@@ -7,6 +7,8 @@ namespace fftlift::test {
 
 bool on_cuda() { return environment("FFTLIFT_TEST_DEVICE") == "cuda"; }
 
+bool is_brief() { return environment("FFTLIFT_TEST_BRIEF") == "1"; }
+
 std::filesystem::path build_folder() { return library_folder().parent_path(); }
 
 std::string sim_path() { return library_folder() / "libfftlift_sim.so"; }

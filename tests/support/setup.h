@@ -11,6 +11,8 @@
 namespace fftlift::test {
 
 bool on_cuda();
+// FFTLIFT_TEST_BRIEF=1 does less of the same, for slow builds.
+bool is_brief();
 std::filesystem::path build_folder();
 std::string sim_path();
 // FFTLIFT_TEST_SEED draws other problems.

@@ -1,0 +1,42 @@
+# What lets a build find fftlift, by its own name or by FFTW's.
+include(CMakePackageConfigHelpers)
+
+install(EXPORT fftlift NAMESPACE fftlift:: FILE fftliftConfig.cmake DESTINATION lib/cmake/fftlift)
+write_basic_package_version_file(fftliftConfigVersion.cmake COMPATIBILITY SameMajorVersion)
+configure_file(fftlift.pc.in fftlift.pc @ONLY)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/fftliftConfigVersion.cmake DESTINATION lib/cmake/fftlift)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/fftlift.pc DESTINATION lib/pkgconfig)
+install(FILES modulefile DESTINATION share/modulefiles/fftlift RENAME ${PROJECT_VERSION})
+
+# A prefix that looks like FFTW's. It has link names only, so it never shadows libfftw3.so.3.
+set(prefix ${CMAKE_CURRENT_BINARY_DIR}/prefix)
+file(STRINGS ${FFTW_fftw3} fftw_version REGEX "^fftw-3\\." LIMIT_COUNT 1)
+string(REGEX MATCH "[0-9.]+" fftw_version "${fftw_version}")
+foreach(suffix "" f)
+  foreach(part "" _threads _omp)
+    file(WRITE ${prefix}/lib/libfftw3${suffix}${part}.so "INPUT(../../../libfftlift.so)\n")
+  endforeach()
+  set(package ${prefix}/lib/cmake/fftw3${suffix}/FFTW3${suffix})
+  configure_file(fftw3.pc.in ${prefix}/lib/pkgconfig/fftw3${suffix}.pc @ONLY)
+  configure_file(FFTW3Config.cmake.in ${package}Config.cmake @ONLY)
+  write_basic_package_version_file(${package}ConfigVersion.cmake VERSION ${fftw_version}
+    COMPATIBILITY SameMajorVersion)
+endforeach()
+# GCC ranks LIBRARY_PATH above the system's folders only under the system's own name for them.
+if(NOT IS_SYMLINK ${prefix}/lib64)
+  file(CREATE_LINK lib ${prefix}/lib64 SYMBOLIC)
+endif()
+file(MAKE_DIRECTORY ${prefix}/include)
+foreach(header fftw3.h fftw3.f fftw3.f03)
+  file(CREATE_LINK ${FFTW_INCLUDE_DIR}/${header} ${prefix}/include/${header} SYMBOLIC)
+endforeach()
+install(DIRECTORY ${prefix}/ DESTINATION lib/fftlift/compat)
+
+if(FFTLIFT_TESTS AND NOT FFTLIFT_SANITIZE)
+  add_test(NAME installed COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check_installed ${PROJECT_BINARY_DIR})
+  foreach(program bart octave pyfftw gmic espresso)
+    add_test(NAME ${program} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check_program ${program}
+      --fftlift $<TARGET_FILE:fftlift_command> -- --mode gpu --backend $<TARGET_FILE:fftlift_sim>)
+    set_tests_properties(${program} PROPERTIES LABELS programs SKIP_RETURN_CODE 77)
+  endforeach()
+endif()
