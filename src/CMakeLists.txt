@@ -44,7 +44,7 @@ fftlift_layer(engine USES planner device SOURCES crew.cpp engine.cpp execution.c
   program_runner.cpp sharded.cpp staging.cpp tasks.cpp)
 
 fftlift_layer(runtime USES engine fftw SOURCES executing.cpp lifecycle.cpp plan_table.cpp
-  planning.cpp records.cpp runtime.cpp verifier.cpp)
+  planning.cpp records.cpp runtime.cpp spare_plans.cpp verifier.cpp)
 
 fftlift_layer(resident USES runtime SOURCES array.cpp execute.cpp filter.cpp geometry.cpp
   pointwise.cpp residence.cpp site.cpp transforms.cpp)
@@ -59,21 +59,28 @@ add_custom_command(OUTPUT fftw_strings.c COMMAND print_fftw_strings > fftw_strin
   DEPENDS print_fftw_strings)
 
 set(for_each_precision abi/executes.cpp abi/fortran.cpp abi/planners.cpp abi/services.cpp)
+add_library(fftlift_double OBJECT ${for_each_precision} abi/extras.cpp fftw_strings.c)
 add_library(fftlift_single OBJECT ${for_each_precision})
 target_compile_definitions(fftlift_single PRIVATE FFTLIFT_SINGLE)
-target_link_libraries(fftlift_single PRIVATE fftlift_abi)
 set_target_properties(fftlift_single PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+foreach(objects fftlift_double fftlift_single)
+  target_link_libraries(${objects} PRIVATE fftlift_abi)
+endforeach()
 
-add_library(fftlift SHARED ${for_each_precision} abi/extras.cpp fftw_strings.c)
-target_link_libraries(fftlift PRIVATE fftlift_single fftlift_abi)
-target_link_options(fftlift PRIVATE LINKER:-Bsymbolic-functions)
+# The twin has no soname. A program linked to it through compat/ therefore records its whole path,
+# and runs with no further setting.
+foreach(library fftlift fftlift_by_path)
+  add_library(${library} SHARED)
+  target_link_libraries(${library} PRIVATE fftlift_double fftlift_single fftlift_abi)
+  target_link_options(${library} PRIVATE LINKER:-Bsymbolic-functions)
+  fftlift_guest_library(${library} ${CMAKE_CURRENT_SOURCE_DIR}/abi/exports.map)
+endforeach()
+set_target_properties(fftlift PROPERTIES SOVERSION 0)
+set_target_properties(fftlift_by_path PROPERTIES NO_SONAME ON)
 target_include_directories(fftlift INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
   $<INSTALL_INTERFACE:include> ${FFTW_INCLUDE_DIR})
-# Without a soname, a program linked through compat/ records the library's whole path, and so runs
-# with no further setting.
-set_target_properties(fftlift PROPERTIES NO_SONAME ON)
-fftlift_guest_library(fftlift ${CMAKE_CURRENT_SOURCE_DIR}/abi/exports.map)
 install(TARGETS fftlift EXPORT fftlift LIBRARY DESTINATION lib)
+install(TARGETS fftlift_by_path LIBRARY DESTINATION lib)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/ DESTINATION include)
 
 if(CUDAToolkit_FOUND)

@@ -26,7 +26,7 @@ target_link_libraries(fftlift_tests PRIVATE fftlift_test_support Boost::headers
 find_library(FFTW_fftw3f_threads fftw3f_threads REQUIRED)
 target_compile_definitions(fftlift_tests PRIVATE FFTLIFT_FFTW_HEADER="${FFTW_INCLUDE_DIR}/fftw3.h"
   FFTLIFT_FFTW_LIBRARIES="${FFTW_fftw3}","${FFTW_fftw3f}","${FFTW_fftw3_threads}","${FFTW_fftw3f_threads}")
-add_dependencies(fftlift_tests fftlift_sim cases cases_relinked cases_module plugin_host resident
+add_dependencies(fftlift_tests fftlift_sim fftlift_by_path cases cases_relinked cases_module plugin_host resident
   wave row_filter split_step_host)
 # Optimising the tests themselves takes longer than it saves.
 target_compile_options(fftlift_tests PRIVATE -O0)

@@ -1,4 +1,4 @@
-// What a program does with a plan.
+// What a program does with its plans.
 #include "abi/intercept.h"
 #include "abi/precision.h"
 
@@ -18,12 +18,29 @@ template <class Function, class... Pointers>
 void execute(const Arrays& arrays, Function* real, Handle handle, Pointers... pointers) {
   const fftlift::Plan* plan = fftlift::abi::plan_of_interest(handle);
   if (plan == nullptr) return real(handle, pointers...);
-  execute_known(*plan, sizeof...(pointers) == 0 ? plan->arrays : arrays, real, handle, pointers...);
+  execute_known(*plan, arrays, real, handle, pointers...);
 }
+
+constexpr auto destroy_real_plan = [](void* handle) {
+  REAL(destroy_plan)(static_cast<Handle>(handle));
+};
 
 }  // namespace
 
-void FFTW(execute)(Handle p) { execute({}, REAL(execute), p); }
+void FFTW(execute)(Handle p) {
+  const fftlift::Plan* plan = fftlift::abi::plan_of_interest(p);
+  if (plan == nullptr) return REAL(execute)(p);
+  if (!plan->is_recycled) return execute_known(*plan, plan->arrays, REAL(execute), p);
+  auto* in = reinterpret_cast<Real*>(plan->arrays.in[0]);
+  auto* out = reinterpret_cast<Real*>(plan->arrays.out[0]);
+  const auto complex = [](Real* array) { return reinterpret_cast<Complex*>(array); };
+  switch (plan->problem.kind) {
+    case fftlift::Kind::c2c: return FFTW(execute_dft)(p, complex(in), complex(out));
+    case fftlift::Kind::r2c: return FFTW(execute_dft_r2c)(p, in, complex(out));
+    case fftlift::Kind::c2r: return FFTW(execute_dft_c2r)(p, complex(in), out);
+    case fftlift::Kind::r2r: return FFTW(execute_r2r)(p, in, out);
+  }
+}
 
 void FFTW(execute_dft)(Handle p, Complex* in, Complex* out) {
   execute({planes(in), planes(out)}, REAL(execute_dft), p, in, out);
@@ -58,6 +75,14 @@ Handle FFTW(copy_plan)(Handle plan) {
   return plan == nullptr || fftlift::abi::copy_plan(plan) ? plan : REAL(copy_plan)(plan);
 }
 
-void FFTW(destroy_plan)(Handle p) {
-  if (!fftlift::abi::drop_plan(p)) REAL(destroy_plan)(p);
+void FFTW(destroy_plan)(Handle p) { fftlift::abi::destroy_plan(p, destroy_real_plan); }
+
+void FFTW(cleanup)() {
+  fftlift::abi::clean_up(precision, destroy_real_plan);
+  REAL(cleanup)();
+}
+
+void FFTW(cleanup_threads)() {
+  fftlift::abi::clean_up(precision, destroy_real_plan);
+  REAL(cleanup_threads)();
 }

@@ -61,8 +61,15 @@ bool copy_plan(const void* handle) noexcept {
   return plan_table.find(handle) != nullptr && Runtime::get().copy(handle);
 }
 
-bool drop_plan(const void* handle) noexcept {
-  return plan_table.find(handle) != nullptr && Runtime::get().drop_copy(handle);
+void destroy_plan(void* handle, FunctionRef<void(void*)> destroy) noexcept {
+  if (plan_table.find(handle) != nullptr) handle = Runtime::get().destroy(handle);
+  if (handle != nullptr) destroy(handle);
+}
+
+void clean_up(Precision precision, FunctionRef<void(void*)> destroy) noexcept {
+  for (void* spare : Runtime::clean_up(precision)) destroy(spare);
+  planner_settings(precision).threads = 1;
+  planner_settings(precision).time_limit = FFTW_NO_TIMELIMIT;
 }
 
 }  // namespace fftlift::abi

@@ -23,8 +23,10 @@ inline const Plan* plan_of_interest(const void* handle) {
   return passes_through ? nullptr : plan;
 }
 
-// Each returns false if the real FFTW has to do it.
+// False if the real FFTW has to do it.
 bool copy_plan(const void* handle) noexcept;
-bool drop_plan(const void* handle) noexcept;
+// Each calls `destroy` on what the real FFTW should now destroy.
+void destroy_plan(void* handle, FunctionRef<void(void*)> destroy) noexcept;
+void clean_up(Precision precision, FunctionRef<void(void*)> destroy) noexcept;
 
 }  // namespace fftlift::abi

@@ -4,35 +4,14 @@
 #include "abi/precision.h"
 #include "runtime/planner_settings.h"
 
-namespace {
-
-fftlift::PlannerSettings& settings() { return fftlift::planner_settings(precision); }
-
-void reset_settings() {
-  settings().threads = 1;
-  settings().time_limit = FFTW_NO_TIMELIMIT;
-}
-
-}  // namespace
-
 void FFTW(plan_with_nthreads)(int nthreads) {
   REAL(plan_with_nthreads)(nthreads);  // first, as it may call cleanup
-  settings().threads = std::max(nthreads, 1);
+  fftlift::planner_settings(precision).threads = std::max(nthreads, 1);
 }
 
 void FFTW(set_timelimit)(double t) {
   REAL(set_timelimit)(t);
-  settings().time_limit = t;
-}
-
-void FFTW(cleanup)() {
-  REAL(cleanup)();
-  reset_settings();
-}
-
-void FFTW(cleanup_threads)() {
-  REAL(cleanup_threads)();
-  reset_settings();
+  fftlift::planner_settings(precision).time_limit = t;
 }
 
 #define FORWARD(Result, name, parameters, arguments) \

@@ -3,6 +3,8 @@
 #include <fftw3.h>
 #include <fmt/format.h>
 
+#include <thread>
+
 #include "cli/bench_results.h"
 #include "cli/link_probe.h"
 #include "cli/table.h"
@@ -21,6 +23,7 @@ using fftw::Client;
 // Long enough for default mode to have paid for its cuFFT plans, and for arrays to be pinned.
 constexpr Seconds steady_after{0.4};
 constexpr int calls_until_pinned = 4;
+constexpr Seconds unpinning_time{0.05};
 
 struct Contender {
   std::string name;
@@ -95,7 +98,7 @@ class Race {
 };
 
 Contender open_fftlift(int threads, bool starts_cuda) {
-  const std::string file = library_folder() / "libfftlift.so";
+  const std::string file = library_folder() / "libfftlift.so.0";
   Contender lifted{"fftlift", Client::open({file}), threads};
   lifted.route_of = reinterpret_cast<decltype(lifted.route_of)>(
       dlsym(dlopen(file.c_str(), RTLD_NOW), "fftlift_route"));
@@ -168,6 +171,8 @@ int bench(const BenchSettings& settings) {
     const Problem& problem = timed.problem;
     show_progress(fmt::format("[{}/{}] {}", results.timings.size() + 1, results.cases.size(),
                               to_text(problem)));
+    // The last problem's arrays are freed, and the peers' CUDA calls would trip over their pins.
+    std::this_thread::sleep_for(unpinning_time);
     const TestArrays reference(problem);
     real.call(problem.precision, "plan_with_nthreads", results.cores);
     const auto plan = real.plan(problem, reference.arrays(), FFTW_ESTIMATE);
@@ -176,9 +181,10 @@ int bench(const BenchSettings& settings) {
 
     // fftlift goes last: where it stays on FFTW, it then runs the very plan that FFTW measured.
     auto& row = results.timings.emplace_back(contenders.size());
+    const auto floor = has_floor ? floor_of(*probe, problem) : std::nullopt;
     for (std::size_t i = contenders.size(); i-- > 0;)
       row[i] = Race(contenders[i], timed, settings.time_limit).run(reference);
-    if (has_floor) row.insert(row.begin() + 1, floor_of(*probe, problem));
+    if (has_floor) row.insert(row.begin() + 1, floor);
   }
   end_progress();
   (settings.json ? print_json : print_table)(results);

@@ -27,7 +27,7 @@ void prepend(const char* variable, const std::string& item) {
 }
 
 void set_preload() {
-  fs::path library = library_folder() / "libfftlift.so";
+  fs::path library = library_folder() / "libfftlift.so.0";
   if (!fs::exists(library)) throw std::runtime_error(library.string() + " is missing");
   if (library.string().find_first_of(":;") != std::string::npos) {
     throw std::runtime_error("the loader cannot take a path with ':' or ';': move " +

@@ -30,7 +30,14 @@ Bytes traffic_of(const Problem& problem) {
   return layout_of(problem, Side::in).bytes() + layout_of(problem, Side::out).bytes();
 }
 
-// The rate at which a box crosses one link, and the host's time for each of its bytes.
+// Strides that are large powers of two defeat the cache, and only a measured plan avoids them.
+double aliased_axes(const Problem& problem) {
+  return real(std::ranges::count_if(problem.axes, [&](const Axis& axis) {
+    return axis.length >= 64 && axis.out % (2_KiB / real_size(problem.precision)) == 0;
+  }));
+}
+
+// The time that one side of a tile takes of the link, and of the copy threads.
 struct Crossing {
   Seconds link{};
   Seconds host{};
@@ -82,7 +89,8 @@ Seconds pass_time(const Pass& pass, bool pinned, const Machine& machine) {
       parts * (std::max(up.link / links, up.host) + std::max(down.link / links, down.host)) +
       compute;
   const bool staged = up.host + down.host > Seconds{};
-  const Seconds latency = profile.latency * (staged ? 3 : 1);
+  const Seconds calling = profile.latency / 6 * real(part.calls());
+  const Seconds latency = profile.latency * (staged ? 2.5 : 0.5) + calling;
   if (tiling.sharded) {
     // The shards are exchanged over the links too.
     const Seconds exchange = parts * up.link / links * (1 - 1.0 / tiling.gpus);
@@ -92,7 +100,7 @@ Seconds pass_time(const Pass& pass, bool pinned, const Machine& machine) {
   const double both_ways = profile.link.bytes_per_second / profile.duplex.bytes_per_second;
   const Seconds overlapped =
       std::max({parts * std::max({up.link, down.link, (up.link + down.link) * both_ways}) / links,
-                parts * (up.host + down.host), compute, tiles * profile.latency / 2});
+                parts * (up.host + down.host), compute, tiles * calling});
   return overlapped + serial / tiles / 2 + latency;
 }
 
@@ -107,14 +115,16 @@ Seconds fftw_time(const Problem& problem, CpuPlan plan, const Machine& machine) 
       std::clamp(std::log2(real(member.count) / real((1_MiB).count)) / 4, 0.0, 1.0);
   const Seconds each = profile.fftw_in_cache + (profile.fftw_beyond_cache - profile.fftw_in_cache) *
                                                    spill * (plan.mkl ? 0.3 : 1);
-  const auto awkward = [](Index prime) { return prime > 64 ? 3.0 : prime > 13 ? 2.0 : 1.0; };
-  const Seconds one_core = each * butterflies(problem, awkward) *
-                           (problem.precision == Precision::f32 ? 0.6 : 1) *
-                           (problem.kind == Kind::r2r ? 2 : 1) * (plan.mkl ? 0.7 : 1);
+  const auto awkward = [](Index prime) { return prime > 64 ? 3.5 : prime > 13 ? 2.0 : 1.0; };
+  const Seconds one_core =
+      each * butterflies(problem, awkward) * (problem.precision == Precision::f32 ? 0.7 : 1) *
+      (problem.kind == Kind::r2r ? 2 : 1) * (plan.mkl ? 0.7 : 1) *
+      (plan.measured || plan.mkl ? 1 : 1 + 0.9 * spill * aliased_axes(problem));
   const int threads = std::min(plan.threads, machine.cores);
-  const Seconds waking{threads > 1 ? 10e-6 : 0};
+  const Seconds in_parallel =
+      one_core / std::pow(threads, plan.mkl ? 1 : 0.8) + Seconds{plan.mkl ? 5e-6 : 25e-6};
   const Seconds streaming = traffic > 64_MiB ? traffic / profile.host_memory : Seconds{};
-  return std::max(std::min(one_core, one_core / threads + waking), streaming);
+  return std::max(std::min(one_core, in_parallel), streaming);
 }
 
 Seconds gpu_time(const Schedule& schedule, bool pinned, const Machine& machine) {

@@ -98,6 +98,15 @@ Bytes TilePart::scratch(std::size_t buffer) const {
   return round_up(std::max(before.scratch[buffer], after.scratch[buffer]), device_alignment);
 }
 
+Index TilePart::calls() const {
+  Index calls = std::ssize(uploads) + std::ssize(downloads) + std::ssize(after.actions);
+  for (const Action& action : before.actions) {
+    const auto* fft = std::get_if<FftCall>(&action.work);
+    calls += fft == nullptr ? 1 : std::ssize(fft->shape.lengths);
+  }
+  return calls;
+}
+
 TileProgram make_tile_program(const Pass& pass, const std::vector<Index>& lengths,
                               StringOrder strings) {
   if (!pass.tiling.sharded) return {whole_tile(pass, lengths)};

@@ -24,6 +24,8 @@ struct TilePart {
     return side == Side::in ? uploads : downloads;
   }
   [[nodiscard]] Bytes scratch(std::size_t buffer) const;
+  // About how many copies and kernels the host must launch.
+  [[nodiscard]] Index calls() const;
 };
 
 using TileProgram = std::vector<TilePart>;

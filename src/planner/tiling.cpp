@@ -15,9 +15,6 @@ constexpr Index overlapping_lanes = 3;  // one each to upload, compute and downl
 constexpr Index enough_tiles = 16;      // that filling the pipeline is a small part of the time
 constexpr Index most_lanes = 16;        // copy threads work on several tiles at once
 
-// A filter needs more calls for each tile, and the next job fills its pipeline.
-constexpr Index filter_tile_factor = 3;
-
 // In place, a tile may be written while a later one is still unread. That is safe along the batch
 // axes on which each member's output lands on no other member's input.
 std::vector<bool> cuttable_axes(const Problem& problem) {
@@ -117,9 +114,13 @@ class Tiler {
   // Small tiles fill the pipeline sooner, and large ones need fewer calls.
   void grow(Index lanes) {
     const Bytes share = tile_bytes(pass_.problem) / limits_.gpus;
+    // A call takes as long as this much data does. A filter can afford more, as its next job
+    // keeps the link busy.
+    const Bytes per_call = pass_.problem.filtered ? 512_KiB : 160_KiB;
+    const Bytes hiding_calls =
+        per_call * make_tile_program(pass_, pass_.tiling.tile, {})[0].calls();
     const Bytes balanced{static_cast<Index>(256 * std::sqrt(static_cast<double>(share.count)))};
-    const Bytes target = std::min(
-        share, std::max(balanced, 512_KiB) * (pass_.problem.filtered ? filter_tile_factor : 1));
+    const Bytes target = std::min(share, std::max(balanced, hiding_calls));
     std::vector<Index>& tile = pass_.tiling.tile;
     for (std::size_t axis = tile.size(); axis-- > 0;) {
       while (tile[axis] < pass_.problem.batch[axis].length) {

@@ -21,6 +21,8 @@ struct Plan {
   bool may_lift = false;
   bool skipped_measuring = false;  // so FFTW's plan is fit only for emergencies
   int copies = 1;
+  unsigned flags = 0;
+  bool is_recycled = false;  // FFTW made it for other arrays
 };
 
 // Finding takes no lock and writes nothing. The caller serialises changes.

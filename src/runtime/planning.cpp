@@ -30,49 +30,66 @@ bool holds_safely(Question question) noexcept {
   }
 }
 
+template <class Work>
+bool succeeds(Work work) noexcept {
+  return holds_safely([&] {
+    work();
+    return true;
+  });
+}
+
 }  // namespace
 
 void* Runtime::plan(std::unique_ptr<Plan> plan, unsigned flags,
                     FunctionRef<void*(unsigned)> plan_on_fftw) {
-  const Problem& problem = plan->problem;
+  plan->flags = flags;
   plan->cpu.measured = (flags & FFTW_ESTIMATE) == 0;
-  if (!holds_safely([&] { return assess(*plan), true; })) plan->may_lift = false;
-
-  void* handle = nullptr;
-  if (plan->cpu.measured && (flags & FFTW_WISDOM_ONLY) != 0) {
-    handle = plan_on_fftw(flags);
-    if (handle == nullptr &&
-        holds_safely([&] { return fftw::is_marked_as_measured(problem, flags); })) {
-      handle = plan_on_fftw(estimating(flags));
-    }
-  } else {
-    if (plan->may_lift && holds_safely([&] { return is_worth_skipping_measuring(*plan); })) {
-      handle = plan_on_fftw(flags | FFTW_WISDOM_ONLY);
-      plan->skipped_measuring =
-          handle == nullptr && holds_safely([&] { return commit_to_gpu(*plan); });
-      if (plan->skipped_measuring) handle = plan_on_fftw(estimating(flags));
-    }
-    if (handle == nullptr) handle = plan_on_fftw(flags);
-  }
+  if (!succeeds([&] { assess(*plan); })) plan->may_lift = false;
+  void* handle = real_plan_for(*plan, plan_on_fftw);
   if (handle == nullptr) return nullptr;
+  succeeds([&] { welcome(*plan); });
+  const bool is_recycled = plan->is_recycled;
+  if (succeeds([&] { remember(handle, std::move(plan)); })) return handle;
+  remember(handle, nullptr);
+  return is_recycled ? plan_on_fftw(flags) : handle;
+}
 
-  const bool noted = holds_safely([&] {
-    if (plan->skipped_measuring) fftw::mark_as_measured(problem, flags);
-    if (plan->may_lift && options_.mode == Mode::gpu && !plan->skipped_measuring) {
-      static_cast<void>(commit_to_gpu(*plan));
-    }
-    if (plan->may_lift && options_.mode == Mode::automatic) start_early_if_sure(*plan);
-    if (logs(LogLevel::info)) {
-      const std::lock_guard lock(mutex_);
-      const ProblemReport& report = plan->record->report;
-      log(LogLevel::info,
-          fmt::format("{} -> {}: {}", to_text(problem), to_text(report.route), report.reason));
-    }
-    remember(handle, std::move(plan));
-    return true;
-  });
-  if (!noted) remember(handle, nullptr);
-  return handle;
+void* Runtime::real_plan_for(Plan& plan, FunctionRef<void*(unsigned)> plan_on_fftw) {
+  const unsigned flags = plan.flags;
+  if (plan.cpu.measured && (flags & FFTW_WISDOM_ONLY) != 0) {
+    if (void* handle = plan_on_fftw(flags)) return handle;
+    const bool marked =
+        holds_safely([&] { return fftw::is_marked_as_measured(plan.problem, flags); });
+    return marked ? plan_on_fftw(estimating(flags)) : nullptr;
+  }
+  if (!plan.may_lift) return plan_on_fftw(flags);
+  if (!plan.cpu.measured && (flags & FFTW_WISDOM_ONLY) == 0) {
+    const std::lock_guard lock(mutex_);
+    void* spare = spares_.take(plan);
+    plan.is_recycled = spare != nullptr;
+    if (plan.is_recycled) return spare;
+  }
+  if (holds_safely([&] { return is_worth_skipping_measuring(plan); })) {
+    if (void* from_wisdom = plan_on_fftw(flags | FFTW_WISDOM_ONLY)) return from_wisdom;
+    plan.skipped_measuring = holds_safely([&] { return commit_to_gpu(plan); });
+  }
+  return plan_on_fftw(plan.skipped_measuring ? estimating(flags) : flags);
+}
+
+// Once FFTW has agreed that there is such a plan.
+void Runtime::welcome(Plan& plan) {
+  if (plan.skipped_measuring) {
+    fftw::mark_as_measured(plan.problem, plan.flags);
+  } else if (plan.may_lift && options_.mode == Mode::gpu) {
+    commit_to_gpu(plan);
+  } else if (plan.may_lift) {
+    start_early_if_sure(plan);
+  }
+  if (!logs(LogLevel::info) || !plan.record) return;
+  const std::lock_guard lock(mutex_);
+  const ProblemReport& report = plan.record->report;
+  log(LogLevel::info,
+      fmt::format("{} -> {}: {}", to_text(plan.problem), to_text(report.route), report.reason));
 }
 
 void Runtime::assess(Plan& plan) {

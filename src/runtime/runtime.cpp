@@ -70,11 +70,21 @@ bool Runtime::copy(const void* handle) {
   return plan != nullptr;
 }
 
-bool Runtime::drop_copy(const void* handle) {
+void* Runtime::destroy(void* handle) {
   const std::lock_guard lock(mutex_);
-  if (Plan* plan = plan_table.find(handle); plan != nullptr && --plan->copies > 0) return true;
+  Plan* plan = plan_table.find(handle);
+  if (plan == nullptr) return handle;
+  if (--plan->copies > 0) return nullptr;
+  void* unwanted = spares_.keep(handle, *plan);
   plan_table.set(handle, nullptr);
-  return false;
+  return unwanted;
+}
+
+std::vector<void*> Runtime::clean_up(Precision precision) {
+  Runtime* runtime = instance;
+  if (runtime == nullptr) return {};
+  const std::lock_guard lock(runtime->mutex_);
+  return runtime->spares_.take_all(precision);
 }
 
 void Runtime::note_route(const Plan& plan, Route route, const std::string& reason) {

@@ -6,6 +6,7 @@
 #include "runtime/plan_table.h"
 #include "runtime/planner_settings.h"
 #include "runtime/records.h"
+#include "runtime/spare_plans.h"
 #include "runtime/start_ledger.h"
 
 namespace fftlift {
@@ -20,9 +21,11 @@ class Runtime {
   // `plan_on_fftw(flags)` is the program's own call, on the real FFTW.
   void* plan(std::unique_ptr<Plan> plan, unsigned flags, FunctionRef<void*(unsigned)> plan_on_fftw);
   void remember(const void* handle, std::unique_ptr<Plan> plan);
-  // These return false if the handle is not ours to count, so the real FFTW must be called.
+  // False if the handle is not ours to count.
   bool copy(const void* handle);
-  bool drop_copy(const void* handle);
+  // Each returns what the real FFTW must now destroy.
+  void* destroy(void* handle);
+  static std::vector<void*> clean_up(Precision precision);
 
   void execute(const Plan& plan, const Arrays& arrays, FunctionRef<void()> run_fftw);
   // For transforms that ran on a GPU by other ways.
@@ -39,7 +42,9 @@ class Runtime {
   void assess(Plan& plan);
   [[nodiscard]] std::string why_not_lifted(Plan& plan);
   [[nodiscard]] bool is_worth_skipping_measuring(const Plan& plan);
-  [[nodiscard]] bool commit_to_gpu(Plan& plan);
+  bool commit_to_gpu(Plan& plan);
+  void* real_plan_for(Plan& plan, FunctionRef<void*(unsigned)> plan_on_fftw);
+  void welcome(Plan& plan);
   void start_early_if_sure(const Plan& plan);
   [[nodiscard]] const Machine& machine();
 
@@ -67,6 +72,7 @@ class Runtime {
   std::optional<Machine> machine_;
   Records records_;
   StartLedger ledger_;
+  SparePlans spares_;
 };
 
 }  // namespace fftlift

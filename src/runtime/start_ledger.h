@@ -11,14 +11,13 @@ class StartLedger {
 
   // For an execute that takes `fftw_time`, of which a running GPU would save `gain`.
   Advice advise(Seconds fftw_time, Seconds gain, Seconds start_cost) {
-    const Seconds still_to_wait = has_started_ ? start_cost - since_start_ : start_cost * with_exit;
-    if (is_paid_ || gain >= still_to_wait) {
-      settle();
-      return Advice::lift;
-    }
     // Only earlier executes count: a program may well end after its first.
     const bool starts = !has_started_ && forgone_ >= start_cost / 2;
     has_started_ = has_started_ || starts;
+    if (is_paid_ || gain >= (has_started_ ? start_cost - since_start_ : start_cost * with_exit)) {
+      settle();
+      return Advice::lift;
+    }
     forgone_ += gain;
     if (has_started_) since_start_ += fftw_time;
     return starts ? Advice::stay_and_start : Advice::stay;
@@ -35,7 +34,7 @@ class StartLedger {
 
  private:
   // Leaving CUDA at exit takes time too.
-  static constexpr double with_exit = 1.5;
+  static constexpr double with_exit = 1.25;
 
   Seconds forgone_{};
   Seconds since_start_{};

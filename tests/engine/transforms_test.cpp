@@ -35,7 +35,7 @@ BOOST_AUTO_TEST_CASE(each_real_kind_at_short_odd_and_even_lengths) {
 BOOST_AUTO_TEST_CASE(a_batch_is_cut_into_tiles_with_an_edge) {
   for (const char* problem :
        {"c2c:256,batch=701", "r2c:250,batch=1501,inplace", "c2r:255,batch=1501",
-        "c2c:64,batch=4099,columns,float", "dct2:16x16,batch=999"}) {
+        "c2c:64,batch=4099,columns,float", "dct2:16x16,batch=2999"}) {
     BOOST_TEST(check(problem).passes.at(0).tile_count() > 2, problem);
   }
 }

@@ -72,7 +72,7 @@ BOOST_AUTO_TEST_CASE(run_passes_on_arguments_status_and_signals) {
                "[a,b]|--|--verify|$HOME `x`||");
     BOOST_TEST(shell({"sh", "-c", "exit 7"}).status == 7);
     BOOST_TEST(shell({"sh", "-c", "kill -USR1 $$"}).status == -SIGUSR1);
-    BOOST_TEST(shell({"printenv", "LD_PRELOAD"}).out.ends_with("libfftlift.so:libm.so.6\n"));
+    BOOST_TEST(shell({"printenv", "LD_PRELOAD"}).out.ends_with("libfftlift.so.0:libm.so.6\n"));
     BOOST_TEST(shell({"no-such-program"}).status == 127);
   }
   const Finished relayed =

@@ -58,9 +58,9 @@ BOOST_DATA_TEST_CASE(runs_wholly_on_the_gpu,
 }
 
 BOOST_DATA_TEST_CASE(runs_partly_on_the_gpu,
-                     data::make({"odd_strides", "reused_handles", "fork_while_executing",
-                                 "exit_while_executing", "plans_at_exit", "handler_from_the_start",
-                                 "exit_in_a_signal_handler"}),
+                     data::make({"odd_strides", "reused_handles", "plan_for_each_call",
+                                 "fork_while_executing", "exit_while_executing", "plans_at_exit",
+                                 "handler_from_the_start", "exit_in_a_signal_handler"}),
                      name) {
   expect_same(cases(name));
 }
@@ -120,11 +120,11 @@ BOOST_AUTO_TEST_CASE(fftw_inside_a_module) {
 }
 
 BOOST_AUTO_TEST_CASE(a_linked_and_a_preloaded_copy) {
-  const TemporaryFolder folder;
-  std::filesystem::copy_file(build_folder() / "lib" / "libfftlift.so", folder / "copy.so");
-  const Finished lifted = run({program("cases_relinked"), "null_embeds"},
-                              on_device({{"LD_PRELOAD", folder / "copy.so"}}));
+  const Finished lifted =
+      run({program("cases_relinked"), "null_embeds"},
+          on_device({{"LD_PRELOAD", build_folder() / "lib" / "libfftlift_by_path.so"}}));
   BOOST_TEST(difference(lifted.out, run(cases("null_embeds")).out) == "");
+  expect_all_lifted(lifted);
 }
 
 BOOST_AUTO_TEST_CASE(openmp_fftw, *needs_program("cases_omp")) {

@@ -1,5 +1,7 @@
 // The corners of FFTW's meaning.
 #include <dlfcn.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include <array>
 #include <climits>
@@ -162,6 +164,25 @@ void reused_handles() {
   }
 }
 
+// Each plan is like the last, but for other arrays. From the third on, they run in a child process.
+void plan_for_each_call() {
+  std::vector<double> all = noise(8 * 64UL);
+  for (std::size_t turn = 0; turn < 4; ++turn) {
+    if (turn == 2 && (std::fflush(stdout) != 0 || fork() != 0)) {
+      wait(nullptr);
+      return;
+    }
+    double* in = &all[turn * 128];
+    double* out = in + 64;
+    run_once(fftw_plan_dft_1d(30, as_complex(in), as_complex(out), FFTW_FORWARD, quick));
+    run_once(fftw_plan_dft_r2c_1d(40, out, as_complex(in), quick));
+    run_once(fftw_plan_r2r_1d(50, in, in, FFTW_DHT, quick));
+    run_once(fftw_plan_dft_c2r_1d(36, as_complex(in), in, quick));
+    show("all", all);
+  }
+  fftw_cleanup();
+}
+
 // Needs FFTW 3.3.11.
 void copied_plan() {
   const auto copy_plan =
@@ -274,6 +295,7 @@ Cases semantics_cases() {
           {"odd_strides", odd_strides},
           {"other_arrays_than_planned", other_arrays_than_planned},
           {"reused_handles", reused_handles},
+          {"plan_for_each_call", plan_for_each_call},
           {"copied_plan", copied_plan},
           {"save_wisdom", save_wisdom},
           {"load_wisdom", load_wisdom},
