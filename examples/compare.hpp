@@ -13,7 +13,7 @@ inline int argument(int argc, char** argv, int index, int usual) {
 
 // Each function runs a solver and returns its result. Returns the program's exit status.
 template <class Plain, class Resident>
-int compare(Plain plain, Resident resident, double tolerance) try {
+int compare(Plain plain, Resident resident, double tolerance) {
   const auto timed = [](const char* name, auto solve) {
     const auto start = std::chrono::steady_clock::now();
     auto result = solve();
@@ -31,7 +31,9 @@ int compare(Plain plain, Resident resident, double tolerance) try {
   }
   std::printf("relative difference %.1e\n", std::sqrt(difference / scale));
   return std::sqrt(difference / scale) <= tolerance ? 0 : 1;
-} catch (const std::exception& error) {
-  std::printf("%s\n", error.what());
+}
+
+inline int fail(const std::exception& error) {
+  std::puts(error.what());
   return 2;
 }

@@ -60,7 +60,7 @@ Frame filter_streamed(int rows, int frames, const Frame& weights) {
 
 }  // namespace
 
-int main(int argc, char** argv) {
+int main(int argc, char** argv) try {
   const int rows = argument(argc, argv, 1, 1536);
   const int frames = argument(argc, argv, 2, 4);
   Frame weights(length);
@@ -68,4 +68,6 @@ int main(int argc, char** argv) {
     weights[k] = weights[(length - k) % length] = 1.0F / length;
   return compare([&] { return filter_plain(rows, frames, weights); },
                  [&] { return filter_streamed(rows, frames, weights); }, 1e-6);
+} catch (const std::exception& error) {
+  return fail(error);
 }

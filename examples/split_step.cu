@@ -30,7 +30,7 @@ struct Focus {
 struct Disperse {
   std::ptrdiff_t side;
 
-  FFTLIFT_FUNCTOR double wavenumber(std::ptrdiff_t k) const {
+  [[nodiscard]] FFTLIFT_FUNCTOR double wavenumber(std::ptrdiff_t k) const {
     return 2 * M_PI * static_cast<double>(2 * k > side ? k - side : k) / static_cast<double>(side);
   }
   FFTLIFT_FUNCTOR void operator()(Amplitude& u, fftlift::Position at) const {
@@ -86,9 +86,11 @@ Field solve_resident(int side, int steps) {
 
 }  // namespace
 
-int main(int argc, char** argv) {
+int main(int argc, char** argv) try {
   const int side = argument(argc, argv, 1, 100);
   const int steps = argument(argc, argv, 2, 10);
   return compare([&] { return solve_plain(side, steps); },
                  [&] { return solve_resident(side, steps); }, 1e-12);
+} catch (const std::exception& error) {
+  return fail(error);
 }

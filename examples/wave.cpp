@@ -3,7 +3,7 @@
 
 #include "compare.hpp"
 
-int main(int argc, char** argv) {
+int main(int argc, char** argv) try {
   const int side = argument(argc, argv, 1, 48);
   const int steps = argument(argc, argv, 2, 5);
   const auto plain = [&] {
@@ -26,4 +26,6 @@ int main(int argc, char** argv) {
     return wave.p;
   };
   return compare(plain, resident, 1e-13);
+} catch (const std::exception& error) {
+  return fail(error);
 }

@@ -56,10 +56,12 @@ add_executable(print_fftw_strings abi/print_fftw_strings.c)
 target_link_libraries(print_fftw_strings PRIVATE ${FFTW_fftw3} ${FFTW_fftw3f})
 set_target_properties(print_fftw_strings PROPERTIES RUNTIME_OUTPUT_DIRECTORY .)
 add_custom_command(OUTPUT fftw_strings.c COMMAND print_fftw_strings > fftw_strings.c
-  DEPENDS print_fftw_strings)
+    DEPENDS print_fftw_strings)
+add_custom_target(fftw_strings DEPENDS fftw_strings.c)
 
 set(for_each_precision abi/executes.cpp abi/fortran.cpp abi/planners.cpp abi/services.cpp)
 add_library(fftlift_double OBJECT ${for_each_precision} abi/extras.cpp fftw_strings.c)
+add_dependencies(fftlift_double fftw_strings)
 add_library(fftlift_single OBJECT ${for_each_precision})
 target_compile_definitions(fftlift_single PRIVATE FFTLIFT_SINGLE)
 set_target_properties(fftlift_single PROPERTIES EXPORT_COMPILE_COMMANDS OFF)

@@ -1,3 +1,4 @@
+set(Boost_USE_STATIC_LIBS ON)
 find_package(Boost REQUIRED OPTIONAL_COMPONENTS unit_test_framework)
 find_library(FFTW_fftw3l fftw3l REQUIRED)
 
@@ -23,23 +24,29 @@ add_executable(fftlift_tests support/main.cpp
   process/faults_test.cpp process/resident_test.cpp unit/core_test.cpp unit/planner_test.cpp)
 target_link_libraries(fftlift_tests PRIVATE fftlift_test_support Boost::headers
   $<TARGET_NAME_IF_EXISTS:Boost::unit_test_framework>)
+if(NOT TARGET Boost::unit_test_framework)
+  target_compile_definitions(fftlift_tests PRIVATE FFTLIFT_HEADER_ONLY_BOOST_TEST)
+endif()
 find_library(FFTW_fftw3f_threads fftw3f_threads REQUIRED)
 target_compile_definitions(fftlift_tests PRIVATE FFTLIFT_FFTW_HEADER="${FFTW_INCLUDE_DIR}/fftw3.h"
   FFTLIFT_FFTW_LIBRARIES="${FFTW_fftw3}","${FFTW_fftw3f}","${FFTW_fftw3_threads}","${FFTW_fftw3f_threads}")
 add_dependencies(fftlift_tests fftlift_sim fftlift_by_path cases cases_relinked cases_module plugin_host resident
   wave row_filter split_step_host)
+# It defines the test module before any other file includes Boost.Test.
+set_source_files_properties(support/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 # Optimising the tests themselves takes longer than it saves.
 target_compile_options(fftlift_tests PRIVATE -O0)
 
 foreach(suite core planner faults)
   add_test(NAME ${suite} COMMAND fftlift_tests --run_test=${suite})
+  set_tests_properties(${suite} PROPERTIES TIMEOUT 300)
 endforeach()
 foreach(suite transforms several_gpus out_of_core crowded pinning contract load resident
               default_mode command)
   foreach(device sim cuda)
     add_test(NAME ${suite}.${device} COMMAND fftlift_tests --run_test=${suite} --report_level=short)
     set_tests_properties(${suite}.${device} PROPERTIES ENVIRONMENT FFTLIFT_TEST_DEVICE=${device}
-      LABELS ${device} SKIP_RETURN_CODE 77 TIMEOUT 900)
+      LABELS ${device} SKIP_RETURN_CODE 77 TIMEOUT 300)
   endforeach()
 endforeach()
 set_tests_properties(crowded.cuda PROPERTIES RUN_SERIAL ON)

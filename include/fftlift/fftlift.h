@@ -3,6 +3,7 @@
 #ifndef FFTLIFT_FFTLIFT_H
 #define FFTLIFT_FFTLIFT_H
 
+/* NOLINTBEGIN(modernize-*): this is C. */
 #include <stddef.h>
 
 #ifdef __cplusplus
@@ -87,4 +88,5 @@ fftlift_status fftlift_wait(fftlift_job* job);
 }
 #endif
 
+/* NOLINTEND(modernize-*) */
 #endif

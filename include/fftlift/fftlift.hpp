@@ -1,4 +1,4 @@
-// fftlift.h for C++11 and later: arrays and jobs that clean up, and errors as exceptions.
+// fftlift.h for C++17 and later: arrays and jobs that clean up, and errors as exceptions.
 #pragma once
 
 #include <fftlift/fftlift.h>
@@ -14,7 +14,7 @@ namespace fftlift {
 class Error : public std::runtime_error {
  public:
   explicit Error(fftlift_status status) : runtime_error(fftlift_error()), status_(status) {}
-  fftlift_status status() const { return status_; }
+  [[nodiscard]] fftlift_status status() const { return status_; }
 
  private:
   fftlift_status status_;
@@ -48,7 +48,7 @@ class Resident {
     array_.reset(array);
   }
 
-  void* data() const { return array_.get(); }
+  [[nodiscard]] void* data() const { return array_.get(); }
   void fetch() const { check(fftlift_fetch(data())); }
   void send() const { check(fftlift_send(data())); }
   void overwrite(fftlift_domain domain) const { check(fftlift_overwrite(data(), domain)); }
@@ -56,7 +56,7 @@ class Resident {
   // As the destructor, but it can report a lost array.
   void release() { check(fftlift_release(array_.release())); }
 
-  std::vector<fftlift_shard> shards() const {
+  [[nodiscard]] std::vector<fftlift_shard> shards() const {
     std::vector<fftlift_shard> shards(FFTLIFT_MAX_SHARDS);
     int count = 0;
     check(fftlift_shards(data(), shards.data(), &count));

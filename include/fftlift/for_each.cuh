@@ -26,7 +26,7 @@ FFTLIFT_FUNCTOR void visit(const fftlift_shard& shard, std::ptrdiff_t index,
   const std::ptrdiff_t i = row / shard.count[1];
   const std::ptrdiff_t j = row - i * shard.count[1];
   const std::ptrdiff_t k = index - row * shard.count[2];
-  Element* data = static_cast<Element*>(shard.data);
+  auto* data = static_cast<Element*>(shard.data);
   functor(data[i * shard.stride[0] + j * shard.stride[1] + k * shard.stride[2]],
           Position{shard.first[0] + i, shard.first[1] + j, shard.first[2] + k});
 }

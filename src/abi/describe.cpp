@@ -1,5 +1,6 @@
 #include "abi/describe.h"
 
+#include <algorithm>
 #include <span>
 
 namespace fftlift::abi {
@@ -40,6 +41,27 @@ std::optional<Problem> finish(const Request& request, std::vector<Axis> axes,
   return canonical(std::move(problem));
 }
 
+// The length of a row in memory, when the caller gives none.
+Index usual_pitch(const Request& request, Side side, Index length) {
+  if (!halves_last_axis(request.kind)) return length;
+  if (request.kind != (side == Side::in ? Kind::r2c : Kind::c2r)) return half_length(length);
+  return request.arrays.in[0] == request.arrays.out[0] ? 2 * half_length(length) : length;
+}
+
+// Sets one side's strides. False if they overflow.
+bool embed(const Request& request, Side side, const Embedding& embedding, std::vector<Axis>& axes) {
+  Index stride = embedding.stride;
+  for (std::size_t i = axes.size(); i-- > 0;) {
+    axes[i].stride(side) = stride;
+    if (i == 0) break;  // embed[0] may be uninitialised
+    Index pitch =
+        i + 1 == axes.size() ? usual_pitch(request, side, axes[i].length) : axes[i].length;
+    if (embedding.embed != nullptr) pitch = embedding.embed[i];
+    if (__builtin_mul_overflow(stride, pitch, &stride)) return false;
+  }
+  return true;
+}
+
 template <class Dim>
 std::optional<Problem> describe_guru(const Request& request, int rank, const Dim* dims,
                                      int batch_rank, const Dim* batch) {
@@ -59,24 +81,10 @@ std::optional<Problem> describe_guru(const Request& request, int rank, const Dim
 std::optional<Problem> describe(const Request& request, int rank, const int* lengths, int howmany,
                                 Embedding in, Embedding out) {
   if (!is_rank(rank)) return std::nullopt;
-  const bool in_place = request.arrays.in[0] == request.arrays.out[0];
   std::vector<Axis> axes(static_cast<std::size_t>(rank));
-  for (const Side side : both_sides) {
-    const Embedding& embedding = side == Side::in ? in : out;
-    const bool is_real = request.kind == (side == Side::in ? Kind::r2c : Kind::c2r);
-    Index stride = embedding.stride;
-    for (int i = rank - 1; i >= 0; --i) {
-      Axis& axis = axes[static_cast<std::size_t>(i)];
-      axis.length = lengths[i];
-      (side == Side::in ? axis.in : axis.out) = stride;
-      if (i == 0) break;  // embed[0] may be uninitialised
-      Index pitch = embedding.embed != nullptr ? embedding.embed[i] : lengths[i];
-      if (embedding.embed == nullptr && i == rank - 1 && halves_last_axis(request.kind)) {
-        pitch = !is_real ? half_length(pitch) : in_place ? 2 * half_length(pitch) : pitch;
-      }
-      if (__builtin_mul_overflow(stride, pitch, &stride)) return std::nullopt;
-    }
-  }
+  std::transform(lengths, lengths + rank, axes.begin(), [](int length) { return Axis{length}; });
+  if (!embed(request, Side::in, in, axes) || !embed(request, Side::out, out, axes))
+    return std::nullopt;
   return finish(request, std::move(axes), {{howmany, in.distance, out.distance}});
 }
 

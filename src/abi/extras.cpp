@@ -77,8 +77,8 @@ const char* fftlift_route(const void* plan) {
 fftlift_status fftlift_attach(void* array, int type, int rank, const ptrdiff_t* lengths) {
   return guarded([&] {
     require(rank >= 1 && rank <= 3 && lengths != nullptr, "an array needs 1 to 3 lengths");
-    Geometry geometry = Geometry::from_api(type, {lengths, lengths + rank});
-    Visit(true).attach(array, std::move(geometry));
+    const Geometry geometry = Geometry::from_api(type, {lengths, lengths + rank});
+    Visit(true).attach(array, geometry);
   });
 }
 

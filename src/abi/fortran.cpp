@@ -35,8 +35,6 @@ std::vector<fftw_iodim> dims(Int rank, Int n, Int is, Int os) {
 
 }  // namespace
 
-#define UNWRAP(...) __VA_ARGS__
-
 // Compilers append one underscore or two.
 #define SUBROUTINE(name, parameters, body)              \
   extern "C" void FORTRAN(name##_) parameters { body; } \
@@ -46,7 +44,7 @@ std::vector<fftw_iodim> dims(Int rank, Int n, Int is, Int os) {
   SUBROUTINE(name, (Handle * p, UNWRAP parameters, Int flags), \
              *p = FFTW(name)(UNWRAP arguments, flags_of(flags)))
 
-#define GURU_PLANNER(name, parameters, arguments)                                              \
+#define FORTRAN_GURU(name, parameters, arguments)                                              \
   PLANNER(name,                                                                                \
           (Int rank, Int n, Int is, Int os, Int h_rank, Int h_n, Int h_is, Int h_os,           \
            UNWRAP parameters),                                                                 \
@@ -62,7 +60,7 @@ std::vector<fftw_iodim> dims(Int rank, Int n, Int is, Int os) {
            Int onembed, Int ostride, Int odist UNWRAP more),                                      \
           (*rank, lengths(rank, n).data(), *howmany, in, lengths(rank, inembed).data(), *istride, \
            *idist, out, lengths(rank, onembed).data(), *ostride, *odist UNWRAP pass))             \
-  GURU_PLANNER(plan_guru_##name, (In * in, Out * out UNWRAP more), (in, out UNWRAP pass))         \
+  FORTRAN_GURU(plan_guru_##name, (In * in, Out * out UNWRAP more), (in, out UNWRAP pass))         \
   SUBROUTINE(execute_##name, (const Handle* p, In* in, Out* out), FFTW(execute_##name)(*p, in, out))
 
 #define DFT_PLANNERS(name, In, Out, more, pass)                                                 \
@@ -74,7 +72,7 @@ std::vector<fftw_iodim> dims(Int rank, Int n, Int is, Int os) {
           (*nz, *ny, *nx, in, out UNWRAP pass))
 
 #define SPLIT_PLANNER(name, parameters, arguments)                 \
-  GURU_PLANNER(plan_guru_##name, parameters, arguments)            \
+  FORTRAN_GURU(plan_guru_##name, parameters, arguments)            \
   SUBROUTINE(execute_##name, (const Handle* p, UNWRAP parameters), \
              FFTW(execute_##name)(*p, UNWRAP arguments))
 
@@ -108,9 +106,9 @@ SUBROUTINE(forget_wisdom, (), FFTW(forget_wisdom)())
 SUBROUTINE(import_system_wisdom, (int* ok), *ok = FFTW(import_system_wisdom)())
 
 // These flush or call back in Fortran's ways, which the real ones know.
-#define FORWARD(name, parameters, arguments) \
+#define FORTRAN_FORWARD(name, parameters, arguments) \
   SUBROUTINE(name, parameters, REAL_SYMBOL(void parameters, FORTRAN_PREFIX #name "_") arguments)
 
-FORWARD(print_plan, (void* p), (p))
-FORWARD(export_wisdom, (void* write_char, void* data), (write_char, data))
-FORWARD(import_wisdom, (int* ok, void* read_char, void* data), (ok, read_char, data))
+FORTRAN_FORWARD(print_plan, (void* p), (p))
+FORTRAN_FORWARD(export_wisdom, (void* write_char, void* data), (write_char, data))
+FORTRAN_FORWARD(import_wisdom, (int* ok, void* read_char, void* data), (ok, read_char, data))

@@ -187,8 +187,6 @@ Handle FFTW(plan_many_r2r)(int rank, const int* n, int howmany, Real* in, const 
 
 // The guru interface, once with int and once with ptrdiff_t.
 
-#define UNWRAP(...) __VA_ARGS__
-
 #define GURU_PLANNER(name, Dim, request, parameters, arguments)                           \
   Handle FFTW(name)(int rank, const Dim* dims, int howmany_rank, const Dim* howmany_dims, \
                     UNWRAP parameters, unsigned flags) {                                  \

@@ -34,5 +34,8 @@ using R2rKind = FFTW(r2r_kind);
 // The real FFTW's function of this name.
 #define REAL(name) REAL_SYMBOL(decltype(FFTW(name)), FFTW_PREFIX #name)
 
+// Takes the parentheses off a macro's argument.
+#define UNWRAP(...) __VA_ARGS__
+
 // FFTW 3.3.11 adds this one.
 extern "C" Handle FFTW(copy_plan)(Handle plan);

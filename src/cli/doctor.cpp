@@ -51,6 +51,11 @@ std::string list_gpus(LinkProbe& probe) {
   return fmt::format("{}", fmt::join(gpus, ", "));
 }
 
+std::string try_plan(LinkProbe& probe) {
+  static_cast<void>(probe.backend().make_fft(probe.device(), {.lengths = {1024}}));
+  return "makes plans";
+}
+
 std::string time_link(LinkProbe& probe) {
   const Bandwidth one_way = 512_MiB / probe.round_trip(256_MiB, 256_MiB);
   const Bandwidth both = 512_MiB / probe.both_ways(256_MiB, 256_MiB);
@@ -111,9 +116,7 @@ int doctor() {
       {"GPUs", on_gpu(list_gpus),
        "check nvidia-smi, CUDA_VISIBLE_DEVICES and FFTLIFT_DEVICES; the driver must be as new as "
        "the toolkit that built fftlift"},
-      {"cuFFT", on_gpu([](LinkProbe& gpu) -> std::string {
-         return gpu.backend().make_fft(gpu.device(), {.lengths = {1024}}), "makes plans";
-       }),
+      {"cuFFT", on_gpu(try_plan),
        "use a CUDA toolkit that supports this GPU, and free some of its memory"},
       {"link", on_gpu(time_link),
        "check the slot's generation and width in nvidia-smi -q, and for other jobs on the card",

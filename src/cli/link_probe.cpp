@@ -10,26 +10,26 @@
 namespace fftlift::cli {
 namespace {
 
-// Well past any cache. Larger arrays cross in pieces of this size.
-constexpr Bytes piece = 256_MiB;
+// Well past any cache. Larger arrays cross in parts of this size.
+constexpr Bytes window = 256_MiB;
 
 }  // namespace
 
 LinkProbe::LinkProbe(const Options& options)
-    : backend_(load_backend(options.backend)), host_(piece * 2) {
+    : backend_(load_backend(options.backend)), host_(window * 2) {
   const StartedGpus started = start_gpus(*backend_, options, {});
   device_ = started.gpus[0]->id();
   info_ = started.gpus[0]->info();
-  std::memset(host_.data(), 0x3c, (piece * 2).size());
+  std::memset(host_.data(), 0x3c, (window * 2).size());
   pin_ = backend_->pin(host_.range());
   for (auto& stream : streams_) stream = backend_->make_stream(device_);
 }
 
 void LinkProbe::move(Side side, Stream& stream, std::byte* device, Bytes bytes) {
-  for (Bytes first; first < bytes; first += piece) {
-    const Bytes size = std::min(piece, bytes - first);
+  for (Bytes first; first < bytes; first += window) {
+    const Bytes size = std::min(window, bytes - first);
     stream.copy(side == Side::in ? Copy{device + first, host_.data(), size}
-                                 : Copy{host_.data() + piece, device + first, size});
+                                 : Copy{host_.data() + window, device + first, size});
   }
 }
 

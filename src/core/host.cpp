@@ -72,11 +72,17 @@ std::optional<Bytes> memory_limit(const fs::path& cgroup) {
   return std::nullopt;
 }
 
-// The process's, not this thread's: OpenMP binds each of its threads to one core.
 cpu_set_t affinity() {
   cpu_set_t cores;
   CPU_ZERO(&cores);
   sched_getaffinity(getpid(), sizeof cores, &cores);
+  // OpenMP then binds even the main thread to one core, though the process has them all.
+  const std::string binding = lowered(environment("OMP_PROC_BIND"));
+  if (binding != "false" && !(binding.empty() && environment("OMP_PLACES").empty())) {
+    for (long core = 0; core < std::min<long>(sysconf(_SC_NPROCESSORS_ONLN), CPU_SETSIZE); ++core) {
+      CPU_SET(static_cast<std::size_t>(core), &cores);
+    }
+  }
   return cores;
 }
 

@@ -129,8 +129,7 @@ void parse_strides(Words& words, Side side, Problem& problem) {
   auto stride = strides.begin();
   for (auto* axes : {&problem.batch, &problem.axes}) {
     for (Axis& axis : *axes) {
-      (side == Side::in ? axis.in : axis.out) =
-          parse_number(*stride++, -largest_number) * layout.width();
+      axis.stride(side) = parse_number(*stride++, -largest_number) * layout.width();
     }
   }
 }

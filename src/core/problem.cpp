@@ -115,11 +115,11 @@ Layout layout_of(const Problem& problem, Side side) {
   layout.extents.reserve(problem.batch.size() + problem.axes.size());
   for (const auto* axes : {&problem.batch, &problem.axes}) {
     for (const Axis& axis : *axes) {
-      layout.extents.push_back({axis.length, side == Side::in ? axis.in : axis.out});
+      layout.extents.push_back({axis.length, axis.stride(side)});
     }
   }
   if (is_complex(problem.kind, side)) {
-    const bool split = side == Side::in ? problem.split_in : problem.split_out;
+    const bool split = problem.is_split(side);
     layout.element = split ? Element::split : Element::interleaved;
     if (halves_last_axis(problem.kind) && !problem.axes.empty()) {
       layout.extents.back().length = half_length(layout.extents.back().length);
@@ -129,10 +129,7 @@ Layout layout_of(const Problem& problem, Side side) {
 }
 
 Index element_width(const Problem& problem, Side side) {
-  return is_complex(problem.kind, side) &&
-                 !(side == Side::in ? problem.split_in : problem.split_out)
-             ? 2
-             : 1;
+  return is_complex(problem.kind, side) && !problem.is_split(side) ? 2 : 1;
 }
 
 bool has_sane_sizes(const Problem& problem) {
@@ -187,7 +184,7 @@ Problem with_dense_strides(Problem problem) {
     for (std::size_t i = layout.extents.size(); i-- > 0;) {
       Axis& axis =
           i < problem.batch.size() ? problem.batch[i] : problem.axes[i - problem.batch.size()];
-      (side == Side::in ? axis.in : axis.out) = stride;
+      axis.stride(side) = stride;
       stride *= layout.extents[i].length;
     }
   }

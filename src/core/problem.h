@@ -8,6 +8,9 @@
 
 namespace fftlift {
 
+enum class Side : std::uint8_t { in, out };
+inline constexpr std::array both_sides{Side::in, Side::out};
+
 // Strides count real numbers, so that interleaved, split and real arrays share one unit.
 struct Axis {
   Index length = 1;
@@ -15,6 +18,8 @@ struct Axis {
   Index out = 0;
   RealKind kind = RealKind::r2hc;  // of an r2r transform axis
 
+  [[nodiscard]] Index& stride(Side side) { return side == Side::in ? in : out; }
+  [[nodiscard]] Index stride(Side side) const { return side == Side::in ? in : out; }
   auto operator<=>(const Axis&) const = default;
 };
 
@@ -36,11 +41,10 @@ struct Problem {
   bool keeps_input = false;  // a c2r that may not use its input as scratch space
   bool filtered = false;     // rows go forward, through a filter, and back
 
+  [[nodiscard]] bool& is_split(Side side) { return side == Side::in ? split_in : split_out; }
+  [[nodiscard]] bool is_split(Side side) const { return side == Side::in ? split_in : split_out; }
   auto operator<=>(const Problem&) const = default;
 };
-
-enum class Side : std::uint8_t { in, out };
-inline constexpr std::array both_sides{Side::in, Side::out};
 
 enum class Element : std::uint8_t { real, interleaved, split };
 

@@ -6,7 +6,6 @@
 #include <set>
 #include <shared_mutex>
 
-#include "core/notation.h"
 #include "device/loader.h"
 #include "engine/execution.h"
 
@@ -81,7 +80,7 @@ std::vector<int> nodes_of(const Gpus& gpus) {
 
 int copy_threads_for(const Options& options, int cores, Index gpus) {
   // Some bays are left for the program's own threads.
-  const Index useful = std::min<Index>({cores, copy_threads_per_gpu * gpus, most_bays * 3 / 4});
+  const auto useful = std::min<Index>({cores, copy_threads_per_gpu * gpus, most_bays * 3 / 4});
   return static_cast<int>(std::min<Index>(options.threads.value_or(useful), most_bays * 3 / 4));
 }
 
@@ -147,39 +146,29 @@ Claim Engine::claim(const Call& call) {
 Outcome Engine::execute(const Call& call, const Claim& claim, Seconds rival,
                         const std::byte* filter) {
   std::shared_ptr<Itinerary> route = itinerary(call.problem);
+  if (route->schedule.route == Route::fftw) {
+    throw DeviceError(DeviceError::Cause::declined, route->schedule.reason);
+  }
   std::shared_lock together(memory_turn_);
   std::unique_lock alone(memory_turn_, std::defer_lock);
   ++executes_;
   if (!holds_memory_.exchange(true)) housekeeper_.wake();
-  // An array that another thread frees just now can make one call fail, until its pin is gone.
-  bool has_retried = false;
-  while (route->schedule.route != Route::fftw) {
-    pins_.drop_stale();
-    std::optional<Execution> execution(std::in_place, *this, *route, call, claim, filter);
+  for (bool has_retried = false;;) {
     try {
-      execution->run();
-      return {route, execution->was_direct()};
-    } catch (const std::exception& error) {
-      if (execution->has_overwritten_input()) {
-        stop_process(fmt::format(
-            "the GPU failed after the input of {} was partly overwritten, so no right answer is "
-            "left to give: {}",
-            to_text(call.problem), error.what()));
-      }
-      execution.reset();
-      const auto* device_error = dynamic_cast<const DeviceError*>(&error);
-      if (device_error == nullptr) throw;
-      if (device_error->cause() == DeviceError::Cause::lost) {
-        if (std::exchange(has_retried, true)) throw;
-        continue;
-      }
+      pins_.drop_stale();
+      return {route, Execution(*this, *route, call, claim, filter).run()};
+    } catch (const DeviceError& error) {
       Limits limits = route->limits;
-      if (device_error->cause() == DeviceError::Cause::declined) {
+      if (error.cause() == DeviceError::Cause::lost) {
+        // An array that another thread frees just now can make one call fail, until its pin is
+        // gone.
+        if (std::exchange(has_retried, true)) throw;
+      } else if (error.cause() == DeviceError::Cause::declined) {
         route->declined = true;
       } else if (together) {
         together.unlock();
         alone.lock();
-        for (const auto& gpu : gpus()) gpu->free_idle_memory();
+        free_idle_memory();
       } else {
         limits = shrink(limits);
       }
@@ -187,16 +176,17 @@ Outcome Engine::execute(const Call& call, const Claim& claim, Seconds rival,
       if (route->schedule.route == Route::fftw || route->time(claim.is_pinned()) > rival) throw;
     }
   }
-  throw DeviceError(DeviceError::Cause::declined, route->schedule.reason);
+}
+
+void Engine::free_idle_memory() const {
+  for (const auto& gpu : gpus()) gpu->free_idle_memory();
 }
 
 // Powers of two, so that free memory that wavers still finds its schedule and plans cached.
-Limits Engine::shrink(Limits limits) {
+Limits Engine::shrink(Limits limits) const {
+  free_idle_memory();
   Bytes memory = limits.gpu_memory - Bytes{1};
-  for (const auto& gpu : gpus()) {
-    gpu->free_idle_memory();
-    memory = std::min(memory, gpu->available());
-  }
+  for (const auto& gpu : gpus()) memory = std::min(memory, gpu->available());
   limits.gpu_memory = {static_cast<Index>(std::bit_floor(std::max(memory, Bytes{}).size()))};
   return limits;
 }
@@ -245,7 +235,7 @@ std::optional<Seconds> Engine::do_chores() {
   if (std::exchange(executes_at_last_look_, executes) != executes) return idle_memory_time;
   const std::unique_lock alone(memory_turn_);
   holds_memory_ = false;
-  for (const auto& gpu : gpus()) gpu->free_idle_memory();
+  free_idle_memory();
   return std::nullopt;
 }
 

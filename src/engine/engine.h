@@ -68,7 +68,8 @@ class Engine {
 
  private:
   std::shared_ptr<Itinerary> itinerary(const Problem& problem, Limits limits);
-  Limits shrink(Limits limits);
+  void free_idle_memory() const;
+  [[nodiscard]] Limits shrink(Limits limits) const;
   std::optional<Seconds> do_chores();
 
   std::unique_ptr<Backend> backend_;

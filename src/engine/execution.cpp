@@ -1,6 +1,9 @@
 #include "engine/execution.h"
 
+#include <fmt/format.h>
+
 #include "core/host.h"
+#include "core/notation.h"
 #include "core/text.h"
 #include "engine/fold.h"
 
@@ -21,7 +24,20 @@ Execution::Execution(Engine& engine, Itinerary& itinerary, const Call& call, con
       claim_(claim),
       filter_(filter) {}
 
-void Execution::run() {
+bool Execution::run() {
+  try {
+    run_passes();
+    return direct_;
+  } catch (const std::exception& error) {
+    if (!has_overwritten_input_) throw;
+    stop_process(
+        fmt::format("the GPU failed after the input of {} was partly overwritten, so no right "
+                    "answer is left to give: {}",
+                    to_text(call_.problem), error.what()));
+  }
+}
+
+void Execution::run_passes() {
   make_programs();
   acquire_buffers();
   if (filter_ != nullptr) upload_filter();
@@ -110,44 +126,15 @@ void Execution::upload_filter() {
 
 void Execution::run_pass(std::size_t index) {
   const Pass& pass = passes_[index];
-  const Tiling& tiling = pass.tiling;
-  const Precision precision = pass.problem.precision;
-  const bool pinned = is_pinned(pass.from) && is_pinned(pass.to);
-  Trip trip;
-  trip.lanes =
-      tiling.sharded
-          ? 1
-          : tiling.gpus * std::min<Index>(tiling.lanes, pinned ? most_direct_lanes : tiling.lanes);
-  std::vector<TileWork> work;
+  Index depth = pass.tiling.lanes;
+  if (is_pinned(pass.from) && is_pinned(pass.to)) depth = std::min(depth, most_direct_lanes);
+  Trip trip{.lanes = pass.tiling.sharded ? 1 : pass.tiling.gpus * depth};
   for (Index tile = 0, tiles = pass.tile_count(); tile < tiles; ++tile) {
-    const std::vector<Index> origin = pass.tile_origin(tile);
-    const TileProgram& program = itinerary_.programs[index].at(pass, origin);
-    work.push_back({&program, pass.twiddle ? origin[pass.twiddle->batch_axis] : 0});
-    TileMoves& moves = trip.tiles.emplace_back();
-    for (const Side side : both_sides) {
-      const HostArray array = side == Side::in ? pass.from : pass.to;
-      Bytes offset;
-      for (std::size_t i = 0; i < origin.size(); ++i) {
-        const Axis& axis = pass.problem.batch[i];
-        offset += real_size(precision) * (origin[i] * (side == Side::in ? axis.in : axis.out));
-      }
-      for (std::size_t part = 0; part < program.size(); ++part) {
-        const Lane on = lane(index, tile % trip.lanes, part);
-        for (const auto& [plane, box, image] : program[part].transfers(side)) {
-          const bool direct = is_pinned(array) && suits_dma(box);
-          direct_ = direct_ && direct;
-          (side == Side::in ? moves.uploads : moves.downloads)
-              .push_back({planes(array)[plane] + offset, &box,
-                          on.bindings.address(image, precision), &on.station->gpu, on.stream,
-                          direct});
-        }
-      }
-    }
+    trip.tiles.push_back({moves_of(index, tile, tile % trip.lanes, Side::in),
+                          moves_of(index, tile, tile % trip.lanes, Side::out)});
   }
   trip.prepare = [this] { acquire_plans(); };
-  trip.compute = [&](Index tile) {
-    compute(index, tile % trip.lanes, work[static_cast<std::size_t>(tile)]);
-  };
+  trip.compute = [&](Index tile) { compute(index, tile, tile % trip.lanes); };
   if (!is_pinned(pass.to)) {
     const Move& sample = trip.tiles.back().downloads.back();
     trip.fresh_output = !is_in_memory(sample.host + sample.box->offset + sample.box->run / 2);
@@ -156,17 +143,41 @@ void Execution::run_pass(std::size_t index) {
   engine_.mover().run(trip);
 }
 
-void Execution::compute(std::size_t index, Index lane_index, const TileWork& tile) {
-  const Problem& problem = passes_[index].problem;
-  const TileProgram& program = *tile.program;
+std::vector<Move> Execution::moves_of(std::size_t index, Index tile, Index lane_index, Side side) {
+  const Pass& pass = passes_[index];
+  const Precision precision = pass.problem.precision;
+  const HostArray array = side == Side::in ? pass.from : pass.to;
+  const std::vector<Index> origin = pass.tile_origin(tile);
+  Bytes offset;
+  for (std::size_t i = 0; i < origin.size(); ++i) {
+    offset += real_size(precision) * (origin[i] * pass.problem.batch[i].stride(side));
+  }
+  std::vector<Move> moves;
+  for (std::size_t part = 0;
+       const TilePart& program : itinerary_.programs[index].at(pass, origin)) {
+    const Lane on = lane(index, lane_index, part++);
+    for (const auto& [plane, box, image] : program.transfers(side)) {
+      const bool direct = is_pinned(array) && suits_dma(box);
+      direct_ = direct_ && direct;
+      moves.push_back({planes(array)[plane] + offset, &box, on.bindings.address(image, precision),
+                       &on.station->gpu, on.stream, direct});
+    }
+  }
+  return moves;
+}
+
+void Execution::compute(std::size_t index, Index tile, Index lane_index) {
+  const Pass& pass = passes_[index];
+  const Problem& problem = pass.problem;
+  const std::vector<Index> origin = pass.tile_origin(tile);
+  const TileProgram& program = itinerary_.programs[index].at(pass, origin);
   std::vector<ShardMemory> shards;
   const auto enqueue = [&](Program TilePart::*stage) {
     for (std::size_t part = 0; part < program.size(); ++part) {
       Lane on = lane(index, lane_index, part);
-      on.bindings.first_phase = tile.first_phase;
+      if (pass.twiddle) on.bindings.first_phase = origin[pass.twiddle->batch_axis];
       if (const Gpu::Block& work = on.station->work) {
-        on.bindings.work =
-            work->data() + work_sizes_[index] * (lane_index / passes_[index].tiling.gpus);
+        on.bindings.work = work->data() + work_sizes_[index] * (lane_index / pass.tiling.gpus);
       }
       on.station->runner.enqueue(program[part].*stage, problem.precision, on.bindings, *on.stream);
       if (sharded_)
@@ -198,12 +209,11 @@ Planes Execution::planes(HostArray array) const {
   const Problem& problem = call_.problem;
   const Bytes real = real_size(problem.precision);
   if (array == HostArray::scratch) return {scratch_.data(), scratch_.data() + real};
-  const bool in = array == HostArray::input;
-  const Planes& given = in ? call_.arrays.in : call_.arrays.out;
-  if (in ? problem.split_in : problem.split_out) return given;
-  const bool is_real = problem.kind == (in ? Kind::r2c : Kind::c2r);
-  const Axis& last = problem.axes.back();
-  return {given[0], given[0] + real * (is_real ? (in ? last.in : last.out) : 1)};
+  const Side side = array == HostArray::input ? Side::in : Side::out;
+  const Planes& given = call_.arrays.on(side);
+  if (problem.is_split(side)) return given;
+  const bool is_real = element_width(problem, side) == 1;
+  return {given[0], given[0] + real * (is_real ? problem.axes.back().stride(side) : 1)};
 }
 
 bool Execution::is_pinned(HostArray array) const {

@@ -12,10 +12,8 @@ class Execution {
   Execution(Engine& engine, Itinerary& itinerary, const Call& call, const Claim& claim,
             const std::byte* filter);
 
-  void run();
-
-  [[nodiscard]] bool has_overwritten_input() const { return has_overwritten_input_; }
-  [[nodiscard]] bool was_direct() const { return direct_; }
+  // Returns whether every move was direct. If it throws, the input is whole.
+  bool run();
 
  private:
   struct Station {
@@ -31,17 +29,15 @@ class Execution {
     Stream* stream;
     Bindings bindings;
   };
-  struct TileWork {
-    const TileProgram* program;
-    Index first_phase;
-  };
 
+  void run_passes();
   void make_programs();
   void acquire_buffers();
   void acquire_plans();
   void upload_filter();
   void run_pass(std::size_t index);
-  void compute(std::size_t index, Index lane_index, const TileWork& tile);
+  std::vector<Move> moves_of(std::size_t index, Index tile, Index lane_index, Side side);
+  void compute(std::size_t index, Index tile, Index lane_index);
   [[nodiscard]] Lane lane(std::size_t pass, Index lane_index, std::size_t part);
   [[nodiscard]] Planes planes(HostArray array) const;
   [[nodiscard]] bool is_pinned(HostArray array) const;

@@ -94,7 +94,8 @@ std::shared_ptr<PinCache::Entry> PinCache::entry_for(AddressRange range) {
       return std::pair{each.second->state == State::pinned, each.second->last_use};
     }));
   }
-  return entries_[fresh.range.begin] = std::make_shared<Entry>(std::move(fresh));
+  const auto entry = std::make_shared<Entry>(std::move(fresh));
+  return entries_[entry->range.begin] = entry;
 }
 
 void PinCache::start_watching(Entry& entry) {

@@ -26,6 +26,10 @@ double butterflies(const Problem& problem, auto penalty) {
   return elements * per_element * (problem.kind == Kind::c2c ? 1 : 0.5);
 }
 
+double copying_cores(const Machine& machine) {
+  return std::min(machine.copy_threads, machine.cores);
+}
+
 Bytes traffic_of(const Problem& problem) {
   return layout_of(problem, Side::in).bytes() + layout_of(problem, Side::out).bytes();
 }
@@ -58,7 +62,7 @@ Crossing crossing_of(const std::vector<Transfer>& transfers, bool pinned, const 
     const double waste =
         box.outer.empty() ? 0 : std::min(real(box.outer[0].stride.count), 256.0) / run;
     const Bandwidth rate =
-        std::min(profile.copy_thread * machine.copy_threads, profile.host_memory * 0.45);
+        std::min(profile.copy_thread * copying_cores(machine), profile.host_memory * 0.45);
     crossing.host += box.bytes() / rate * (1 + waste);
   }
   return crossing;
@@ -69,7 +73,7 @@ Seconds pass_time(const Pass& pass, bool pinned, const Machine& machine) {
   const Tiling& tiling = pass.tiling;
   if (pass.folds) {
     return traffic_of(pass.problem) /
-           std::min(profile.copy_thread * 0.5 * machine.copy_threads, profile.host_memory);
+           std::min(profile.copy_thread * 0.5 * copying_cores(machine), profile.host_memory);
   }
   const TilePart part = make_tile_program(pass, tiling.tile, {tiling.gpus, tiling.gpus})[0];
   const double tiles = real(product_of_lengths(pass.problem.batch)) /
@@ -130,7 +134,7 @@ Seconds fftw_time(const Problem& problem, CpuPlan plan, const Machine& machine) 
 Seconds gpu_time(const Schedule& schedule, bool pinned, const Machine& machine) {
   // Scratch memory is fresh, so the system must clear it.
   Seconds time =
-      schedule.host_scratch / (machine.profile.copy_thread * (0.5 * machine.copy_threads));
+      schedule.host_scratch / (machine.profile.copy_thread * (0.5 * copying_cores(machine)));
   for (const Pass& pass : schedule.passes) time += pass_time(pass, pinned, machine);
   return time;
 }

@@ -22,23 +22,22 @@ Index balanced_divisor(Index n) {
 // The same axes, but with the layout of one side on both.
 Problem in_place_on(Problem problem, Side side) {
   for (auto* axes : {&problem.batch, &problem.axes}) {
-    for (Axis& axis : *axes) axis.in = axis.out = side == Side::in ? axis.in : axis.out;
+    for (Axis& axis : *axes) axis.in = axis.out = axis.stride(side);
   }
-  problem.split_in = problem.split_out = side == Side::in ? problem.split_in : problem.split_out;
+  problem.split_in = problem.split_out = problem.is_split(side);
   problem.placement = Placement::in_place;
   return problem;
 }
 
 // The complex numbers of `problem`, a batch of rows, read from or written to dense scratch rows.
 Problem through_scratch(Problem problem, Side side, Index row_length) {
-  const auto stride = side == Side::in ? &Axis::in : &Axis::out;
-  problem.axes[0].*stride = 2;
+  problem.axes[0].stride(side) = 2;
   Index pitch = 2 * row_length;
-  for (auto axis = problem.batch.rbegin(); axis != problem.batch.rend(); ++axis) {
-    *axis.*stride = pitch;
-    pitch *= axis->length;
+  for (std::size_t i = problem.batch.size(); i-- > 0;) {
+    problem.batch[i].stride(side) = pitch;
+    pitch *= problem.batch[i].length;
   }
-  (side == Side::in ? problem.split_in : problem.split_out) = false;
+  problem.is_split(side) = false;
   problem.placement = Placement::separate;
   return problem;
 }

@@ -5,13 +5,14 @@
 #include "resident/error.h"
 
 namespace fftlift::resident {
-namespace {
 
 struct Residence {
   std::mutex mutex;
   std::map<const void*, Array> arrays;
   std::weak_ptr<Site> site;
 };
+
+namespace {
 
 Residence& residence() {
   static Residence& one = []() -> Residence& {
@@ -31,22 +32,21 @@ bool overlaps_any(const Array& array, const std::vector<AddressRange>& ranges) {
 
 }  // namespace
 
-Visit::Visit(bool starts_engine) : lock_(residence().mutex) {
+Visit::Visit(bool starts_engine) : all_(residence()), lock_(all_.mutex) {
   Runtime& runtime = Runtime::get();
-  Residence& all = residence();
-  if (runtime.options().mode == Mode::fftw || (!starts_engine && all.site.expired())) return;
+  if (runtime.options().mode == Mode::fftw || (!starts_engine && all_.site.expired())) return;
   const Lifecycle::Access& engine = engine_.emplace(runtime.lifecycle());
   if (engine) engine->pins().drop_stale();
-  for (auto& [host, array] : all.arrays) {
+  for (auto& [host, array] : all_.arrays) {
     if (array.site() == nullptr || &array.site()->engine() == engine.engine().get()) continue;
     array.leave_site(static_cast<bool>(engine));
-    all.site.reset();
+    all_.site.reset();
   }
 }
 
-Visit::~Visit() { attached_arrays = residence().arrays.size(); }
+Visit::~Visit() { attached_arrays = all_.arrays.size(); }
 
-void Visit::attach(void* host, Geometry geometry) {
+void Visit::attach(void* host, const Geometry& geometry) {
   const auto address = reinterpret_cast<std::uintptr_t>(host);
   if (address == 0 || address % real_size(geometry.precision).size() != 0) {
     throw Failure(FFTLIFT_BAD_ARGUMENT, "the array is null, or not aligned as its numbers are");
@@ -56,16 +56,14 @@ void Visit::attach(void* host, Geometry geometry) {
     throw Failure(FFTLIFT_OVERLAP, fmt::format("the array overlaps the one attached at {}",
                                                fmt::ptr(others[0]->host())));
   }
-  Residence& all = residence();
-  std::shared_ptr<Site> site = all.site.lock();
-  if (!site && engine_ && *engine_) all.site = site = std::make_shared<Site>(engine_->engine());
+  std::shared_ptr<Site> site = all_.site.lock();
+  if (!site && engine_ && *engine_) all_.site = site = std::make_shared<Site>(engine_->engine());
   Array& array =
-      all.arrays.try_emplace(host, static_cast<std::byte*>(host), std::move(geometry), site)
-          .first->second;
+      all_.arrays.try_emplace(host, static_cast<std::byte*>(host), geometry, site).first->second;
   try {
     array.make_current_in_shards();
   } catch (...) {
-    all.arrays.erase(host);
+    all_.arrays.erase(host);
     throw;
   }
 }
@@ -73,13 +71,13 @@ void Visit::attach(void* host, Geometry geometry) {
 void Visit::release(const void* host) {
   Array& found = array(host);
   // It is detached even if its contents are lost.
-  const auto node = residence().arrays.extract(host);
+  const auto node = all_.arrays.extract(host);
   found.make_current_on_host();
 }
 
 Array& Visit::array(const void* host) {
-  const auto found = residence().arrays.find(host);
-  if (found == residence().arrays.end()) {
+  const auto found = all_.arrays.find(host);
+  if (found == all_.arrays.end()) {
     throw Failure(FFTLIFT_UNKNOWN_ARRAY, fmt::format("no array is attached at {}", host));
   }
   return found->second;
@@ -87,7 +85,7 @@ Array& Visit::array(const void* host) {
 
 std::vector<Array*> Visit::arrays_over(const std::vector<AddressRange>& ranges) {
   std::vector<Array*> found;
-  for (auto& [host, array] : residence().arrays) {
+  for (auto& [host, array] : all_.arrays) {
     if (overlaps_any(array, ranges)) found.push_back(&array);
   }
   return found;

@@ -8,6 +8,8 @@
 
 namespace fftlift::resident {
 
+struct Residence;
+
 // Sole use of the arrays, and of the engine that they are on. Its functions throw Failure.
 class Visit {
  public:
@@ -16,12 +18,13 @@ class Visit {
   Visit& operator=(const Visit&) = delete;
   ~Visit();
 
-  void attach(void* host, Geometry geometry);
+  void attach(void* host, const Geometry& geometry);
   void release(const void* host);
   Array& array(const void* host);
   std::vector<Array*> arrays_over(const std::vector<AddressRange>& ranges);
 
  private:
+  Residence& all_;
   std::unique_lock<std::mutex> lock_;
   std::optional<Lifecycle::Access> engine_;
 };

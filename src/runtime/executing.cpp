@@ -7,6 +7,29 @@
 #include "runtime/verifier.h"
 
 namespace fftlift {
+namespace {
+
+// The program's living threads that have executed a large plan.
+int calling_threads() {
+  static constinit std::atomic<int> count{0};
+  struct Caller {
+    Caller() { ++count; }
+    Caller(const Caller&) = delete;
+    Caller& operator=(const Caller&) = delete;
+    ~Caller() { --count; }
+  };
+  thread_local const Caller caller;
+  return std::max(count.load(), 1);
+}
+
+// What a GPU must beat. Threads that call side by side each have a core, but share one link.
+Seconds rival_of(const Plan& plan, int cores) {
+  constexpr double loss_without_measuring = 2;
+  const int side_by_side = std::clamp(cores / plan.cpu.threads, 1, calling_threads());
+  return plan.fftw_time * (plan.skipped_measuring ? loss_without_measuring : 1) / side_by_side;
+}
+
+}  // namespace
 
 void Runtime::execute(const Plan& plan, const Arrays& arrays, FunctionRef<void()> run_fftw) {
   const Stopwatch stopwatch;
@@ -48,10 +71,11 @@ bool Runtime::is_paid_for(const Plan& plan, const Arrays& arrays) {
   if (record.is_paid || !record.estimate) return record.is_paid;
   const Estimate& estimate = *record.estimate;
   const bool came_back = std::exchange(record.last_arrays, arrays) == arrays;
-  const Seconds gain = plan.fftw_time - (came_back ? estimate.pinned : estimate.staged);
+  const Seconds rival = rival_of(plan, machine().cores);
+  const Seconds gain = rival - (came_back ? estimate.pinned : estimate.staged);
   if (gain <= Seconds{}) return false;
   const Profile& profile = machine().profile;
-  const auto advice = ledger_.advise(plan.fftw_time, gain, profile.cuda_start);
+  const auto advice = ledger_.advise(rival, gain, profile.cuda_start);
   record.forgone += gain;
   record.is_paid = advice == StartLedger::Advice::lift &&
                    record.forgone >= profile.fft_plan * static_cast<double>(estimate.passes);
@@ -66,15 +90,15 @@ bool Runtime::run_on_gpu(const Plan& plan, const Call& call) {
   if (!engine) return stay(plan, lifecycle_.why_unavailable());
   const auto itinerary = engine->itinerary(call.problem);
   if (itinerary->schedule.route == Route::fftw) return stay(plan, itinerary->schedule.reason);
-  const bool must_win = options_.mode != Mode::gpu && !plan.skipped_measuring;
-  if (must_win && itinerary->pinned_time > plan.fftw_time)
-    return stay(plan, "FFTW is modelled faster than this GPU");
+  const Seconds rival =
+      options_.mode == Mode::gpu ? Seconds::max() : rival_of(plan, engine->machine().cores);
+  if (itinerary->pinned_time > rival)
+    return stay(plan, "FFTW is modelled faster than this GPU's share");
   const Claim claim = engine->claim(call);
-  if (must_win && itinerary->time(claim.is_pinned()) > plan.fftw_time) {
+  if (itinerary->time(claim.is_pinned()) > rival) {
     return stay(plan, "FFTW is modelled faster unless its arrays come back and can be pinned");
   }
-  const Outcome outcome =
-      engine->execute(call, claim, options_.mode == Mode::gpu ? Seconds::max() : plan.fftw_time);
+  const Outcome outcome = engine->execute(call, claim, rival);
 
   // The arrays hold the result now, so nothing may send this execute to FFTW as well.
   const auto count = [&]() noexcept {

@@ -1,6 +1,6 @@
 #include "runtime/lifecycle.h"
 
-#include <cxxabi.h>
+#include <cstdlib>
 
 namespace fftlift {
 namespace {
@@ -117,7 +117,8 @@ DeviceUsage Lifecycle::usage() {
 
 void Lifecycle::renew_exit_handler() {
   if (exit_handlers_++ >= most_exit_handlers) return;
-  abi::__cxa_atexit([](void* self) { static_cast<Lifecycle*>(self)->close(); }, this, nullptr);
+  static Lifecycle* const only = this;
+  static_cast<void>(std::atexit([] { only->close(); }));
 }
 
 // Executes in other threads finish, and later ones, such as in static destructors, go to FFTW.

@@ -87,7 +87,7 @@ std::vector<void*> Runtime::clean_up(Precision precision) {
   return runtime->spares_.take_all(precision);
 }
 
-void Runtime::note_route(const Plan& plan, Route route, const std::string& reason) {
+void Runtime::note_route(const Plan& plan, Route route, const std::string& reason) const {
   plan.record->last_route = route;
   ProblemReport& report = plan.record->report;
   if (!explains_ || (route == Route::fftw && report.gpu_executes > 0)) return;

@@ -57,7 +57,7 @@ class Runtime {
   void count_verification(const Plan& plan, const Verification& verification);
 
   // Under the lock. A route other than FFTW is kept once it has been taken.
-  void note_route(const Plan& plan, Route route, const std::string& reason);
+  void note_route(const Plan& plan, Route route, const std::string& reason) const;
   void count_execute(const Plan& plan, Seconds time) const;
   void write_reports();
 

@@ -28,6 +28,10 @@ void* map(void* at = nullptr, int flags = MAP_PRIVATE, std::size_t bytes = size)
   return pages;
 }
 
+std::array<double, 2 * length> static_array;
+
+}  // namespace
+
 class PinRig : public Rig {
  public:
   using Rig::Rig;
@@ -56,10 +60,6 @@ class PinRig : public Rig {
   Problem problem_ = parse_problem("c2c:8192,inplace");
   std::atomic<int> impulses_{0};
 };
-
-std::array<double, 2 * length> static_array;
-
-}  // namespace
 
 BOOST_AUTO_TEST_SUITE(pinning, *needs("userfaultfd", has_page_watch))
 

@@ -19,6 +19,8 @@ Cases semantics_cases();
 Cases process_cases();
 Cases load_cases();
 
+inline constexpr unsigned quick = FFTW_ESTIMATE;
+
 // What follows the case's name on the command line.
 inline const char* case_argument = "";
 

@@ -17,8 +17,6 @@ using Real = double;
 
 namespace {
 
-constexpr unsigned quick = FFTW_ESTIMATE;
-
 // Two arrays, each also seen as complex and as the two halves of a split one.
 struct Arrays {
   static constexpr std::size_t half = 1200;
@@ -31,7 +29,7 @@ struct Arrays {
   FFTW(complex) * complex_in = as_complex(a);
   FFTW(complex) * complex_out = as_complex(b);
 
-  void finish(const char* label) {
+  void finish(const char* label) const {
     show(label, b);
     std::ranges::copy(noise<Real>(2 * half, 1), in);
     std::ranges::copy(noise<Real>(2 * half, 2), out);

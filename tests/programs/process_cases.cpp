@@ -117,7 +117,7 @@ void signals() {
   setitimer(ITIMER_REAL, &often, nullptr);
   Impulse impulse(1 << 16);
   bool right = true;
-  while (taken < 8) right = impulse.is_right() && right;
+  for (int turn = 0; turn < 4 || taken < 8; ++turn) right = impulse.is_right() && right;
   often = {};
   setitimer(ITIMER_REAL, &often, nullptr);
   state("right", right ? 1 : 0);

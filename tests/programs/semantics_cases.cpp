@@ -11,8 +11,6 @@
 
 namespace {
 
-constexpr unsigned quick = FFTW_ESTIMATE;
-
 void non_hermitian_bins() {
   std::vector<float> spectrum(8194);
   std::vector<float> ones(8192);

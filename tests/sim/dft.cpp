@@ -71,46 +71,55 @@ void transform_leading_axes(const FftShape& shape, Direction direction, Index co
   }
 }
 
+// As whole complex rows.
+template <class Real>
+std::vector<Number> load(const FftShape& shape, const Real* from) {
+  const Index length = shape.lengths.back();
+  const bool real = shape.kind == Kind::r2c;
+  const Index columns = real ? length : shape.complex_columns();
+  std::vector<Number> rows(static_cast<std::size_t>(shape.rows() * length));
+  for (Index row = 0; row < shape.rows(); ++row) {
+    const Line<Real> line = real ? Line<Real>{from + row * shape.real_pitch(), 1, 0}
+                                 : Line<Real>{from + 2 * row * columns, 2, 1};
+    for (Index i = 0; i < columns; ++i)
+      rows[static_cast<std::size_t>(row * length + i)] = {line[i].re, line[i].im};
+  }
+  return rows;
+}
+
+template <class Real>
+void store(const FftShape& shape, const Number* rows, Real* to) {
+  const Index length = shape.lengths.back();
+  const bool real = shape.kind == Kind::c2r;
+  const Index columns = real ? length : shape.complex_columns();
+  const bool pairs_rows = shape.kind != Kind::c2c && length % 2 != 0;
+  for (Index row = 0; row < shape.rows(); ++row) {
+    const Number* partner = rows + std::min(row ^ 1, shape.rows() - 1) * length;
+    for (Index i = 0; i < columns; ++i) {
+      Number value = rows[row * length + i];
+      if (pairs_rows) value = value + partner[i] * (std::numeric_limits<Real>::epsilon() / 4);
+      // What is not Hermitian in the DC and Nyquist planes shows up in the result.
+      if (real) value.re += value.im / 8;
+      store_operand<Real>({real ? shape.real_pitch() : 2 * columns, !real}, to, row, i,
+                          {static_cast<Real>(value.re), static_cast<Real>(value.im)});
+    }
+  }
+}
+
 template <class Real>
 void transform_as(const FftShape& shape, Direction direction, Real* from, Real* to) {
   const Index length = shape.lengths.back();
-  const Index columns = shape.complex_columns();
-  std::vector<Number> storage(static_cast<std::size_t>(shape.rows() * length));
-  Number* data = storage.data();
-  for (Index row = 0; row < shape.rows(); ++row) {
-    const bool real = shape.kind == Kind::r2c;
-    const Line<Real> line{from + row * (real ? shape.real_pitch() : 2 * columns), real ? 1 : 2,
-                          real ? 0 : 1};
-    for (Index i = 0; i < (real ? length : columns); ++i)
-      data[row * length + i] = {line[i].re, line[i].im};
-  }
+  std::vector<Number> rows = load(shape, from);
   if (shape.kind == Kind::c2r) std::memset(from, 0xff, shape.complex_bytes().size());
-
-  transform_leading_axes(shape, direction, length, data);
+  transform_leading_axes(shape, direction, length, rows.data());
   Dft dft(length, direction);
   for (Index row = 0; row < shape.rows(); ++row) {
-    Number* line = data + row * length;
-    for (Index i = columns; i < length && shape.kind == Kind::c2r; ++i)
+    Number* line = rows.data() + row * length;
+    for (Index i = shape.complex_columns(); i < length && shape.kind == Kind::c2r; ++i)
       line[i] = line[length - i].conjugate();
     dft(line, 1);
   }
-
-  const bool pairs_rows = shape.kind != Kind::c2c && length % 2 != 0;
-  for (Index row = 0; row < shape.rows(); ++row) {
-    const Index partner = std::min(row ^ 1, shape.rows() - 1);
-    for (Index i = 0; i < (shape.kind == Kind::c2r ? length : columns); ++i) {
-      Number value = data[row * length + i];
-      if (pairs_rows)
-        value = value + data[partner * length + i] * (std::numeric_limits<Real>::epsilon() / 4);
-      if (shape.kind == Kind::c2r) {
-        // What is not Hermitian in the DC and Nyquist planes shows up in the result.
-        to[row * shape.real_pitch() + i] = static_cast<Real>(value.re + value.im / 8);
-      } else {
-        to[2 * (row * columns + i)] = static_cast<Real>(value.re);
-        to[2 * (row * columns + i) + 1] = static_cast<Real>(value.im);
-      }
-    }
-  }
+  store(shape, rows.data(), to);
 }
 
 }  // namespace

@@ -48,7 +48,7 @@ void lay_out(Dice& dice, Problem& problem, Side side, bool wild) {
   for (const std::size_t i : order) {
     Index used = dice.one_in(6) ? -stride : stride;
     if (wild && dice.one_in(8)) used = layout.width() * dice.between(0, stride / layout.width());
-    (side == Side::in ? axis_at(problem, i).in : axis_at(problem, i).out) = used;
+    axis_at(problem, i).stride(side) = used;
     stride *= layout.extents[i].length + (dice.one_in(5) ? dice.between(1, 2) : 0);
   }
 }
