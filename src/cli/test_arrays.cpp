@@ -38,22 +38,24 @@ double random_number(std::uint64_t index) {
 }  // namespace
 
 TestArrays::TestArrays(const Problem& problem, bool aligned) : problem_(problem) {
-  const bool in_place = problem.placement == Placement::in_place;
-  for (const Side side : both_sides) {
-    const Layout layout = layout_of(problem, side);
-    AddressRange span = layout.reach();
-    if (in_place) span = span.joined(layout_of(problem, Side::out).reach());
-    for (std::size_t plane = 0; plane < static_cast<std::size_t>(layout.planes()); ++plane) {
-      std::byte*& start = (side == Side::in ? arrays_.in : arrays_.out)[plane];
-      if (side == Side::out && in_place) start = arrays_.in[plane];
-      if (start != nullptr) continue;
-      const Bytes bytes = round_up(span.bytes(), {64});
-      auto* memory = static_cast<std::byte*>(aligned ? std::aligned_alloc(64, bytes.size())
-                                                     : std::malloc(bytes.size()));
-      if (memory == nullptr) throw std::bad_alloc();
-      blocks_.push_back({std::unique_ptr<std::byte, Free>(memory), bytes});
-      start = memory + (Layout::nominal_origin - span.begin);
-    }
+  const Layout in = layout_of(problem, Side::in);
+  const Layout out = layout_of(problem, Side::out);
+  // One block holds both planes, as FFTW wants new arrays to be as far apart as the planned ones.
+  const auto allocate = [&](AddressRange span, int planes) -> Planes {
+    const Bytes plane = round_up(span.bytes(), {64});
+    const Bytes bytes = plane * planes;
+    auto* memory = static_cast<std::byte*>(aligned ? std::aligned_alloc(64, bytes.size())
+                                                   : std::malloc(bytes.size()));
+    if (memory == nullptr) throw std::bad_alloc();
+    blocks_.push_back({std::unique_ptr<std::byte, Free>(memory), bytes});
+    std::byte* first = memory + (Layout::nominal_origin - span.begin);
+    return {first, first + plane * (planes - 1)};
+  };
+  if (problem.placement == Placement::in_place) {
+    arrays_.in = arrays_.out =
+        allocate(in.reach().joined(out.reach()), std::max(in.planes(), out.planes()));
+  } else {
+    arrays_ = {allocate(in.reach(), in.planes()), allocate(out.reach(), out.planes())};
   }
   fill();
 }

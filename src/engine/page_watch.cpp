@@ -60,6 +60,7 @@ PageWatch::PageWatch(std::function<void()> on_change)
 }
 
 PageWatch::~PageWatch() {
+  lost_ = true;
   eventfd_write(stop_, 1);
   reader_.join();
   close(stop_);
@@ -133,7 +134,7 @@ void PageWatch::read_events() {
     reading_ = false;
   }
   // With nobody reading, an open descriptor would hold the next munmap for ever.
-  lost_ = true;
+  lost_.exchange(true);
   if (owns_descriptor()) close(descriptor_);
 }
 

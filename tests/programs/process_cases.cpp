@@ -129,10 +129,11 @@ void exit_in_a_signal_handler() {
   state("right", impulse.is_right() ? 1 : 0);
   static_cast<void>(std::signal(SIGALRM, [](int /*signal*/) { std::exit(0); }));
   ualarm(20'000, 0);
-  const std::vector<double> in(16384);
+  std::vector<double> in(16384);
   std::vector<double> out(in.size());
-  while (true)
-    fftw_execute_dft(impulse.plan(), as_complex(const_cast<double*>(in.data())), as_complex(out));
+  // ThreadSanitizer delivers a signal only in a call that it intercepts.
+  while (usleep(1) == 0 || errno == EINTR)
+    fftw_execute_dft(impulse.plan(), as_complex(in), as_complex(out));
 }
 
 void idle_threads_sleep() {
