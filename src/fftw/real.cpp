@@ -104,6 +104,17 @@ int mkl_threads(Precision precision) {
   return reinterpret_cast<int (*)()>(count_threads.load())();
 }
 
+bool has_own_threads(Precision precision) {
+  static constinit std::array<std::atomic<std::int8_t>, 2> known{-1, -1};
+  std::atomic<std::int8_t>& answer = known[static_cast<std::size_t>(precision)];
+  if (answer < 0) {
+    const void* start = find_symbol(
+        precision, precision == Precision::f32 ? "fftwf_init_threads" : "fftw_init_threads");
+    answer = path_of(start).find(stem_of(precision) + "_threads") != std::string::npos ? 1 : 0;
+  }
+  return answer == 1;
+}
+
 void* Symbol::resolve() {
   void* address = find_symbol(precision_, name_);
   if (address == nullptr) {

@@ -13,6 +13,9 @@ void* find_symbol(Precision precision, const char* name);
 // The threads that MKL's FFTW interface uses unasked, or 0 if the real FFTW is not MKL.
 int mkl_threads(Precision precision);
 
+// True if the real FFTW's threads are its own, and not OpenMP's or MKL's.
+bool has_own_threads(Precision precision);
+
 // One function, looked up at its first call.
 class Symbol {
  public:

@@ -34,6 +34,11 @@ Bytes traffic_of(const Problem& problem) {
   return layout_of(problem, Side::in).bytes() + layout_of(problem, Side::out).bytes();
 }
 
+// From 0 while these bytes fit in a core's own cache, to 1 at 16 times that.
+double beyond_cache(Bytes bytes) {
+  return std::clamp(std::log2(real(bytes.count) / real((1_MiB).count)) / 4, 0.0, 1.0);
+}
+
 // Strides that are large powers of two defeat the cache, and only a measured plan avoids them.
 double aliased_axes(const Problem& problem) {
   return real(std::ranges::count_if(problem.axes, [&](const Axis& axis) {
@@ -113,10 +118,12 @@ Seconds pass_time(const Pass& pass, bool pinned, const Machine& machine) {
 Seconds fftw_time(const Problem& problem, CpuPlan plan, const Machine& machine) {
   const Profile& profile = machine.profile;
   const Bytes traffic = traffic_of(problem);
-  const Bytes member = traffic / (2 * product_of_lengths(problem.batch));
-  // From 0 while a member fits in a core's own cache, to 1 at 16 times that.
-  const double spill =
-      std::clamp(std::log2(real(member.count) / real((1_MiB).count)) / 4, 0.0, 1.0);
+  const Index members = product_of_lengths(problem.batch);
+  // Members that interleave, as columns do, pass through the cache together.
+  Problem member = problem;
+  member.batch.clear();
+  const double spill = std::max(beyond_cache(traffic / (2 * members)),
+                                0.6 * beyond_cache(layout_of(member, Side::out).reach().bytes()));
   const Seconds each = profile.fftw_in_cache + (profile.fftw_beyond_cache - profile.fftw_in_cache) *
                                                    spill * (plan.mkl ? 0.3 : 1);
   const auto awkward = [](Index prime) { return prime > 64 ? 3.5 : prime > 13 ? 2.0 : 1.0; };
@@ -125,10 +132,12 @@ Seconds fftw_time(const Problem& problem, CpuPlan plan, const Machine& machine) 
       (problem.kind == Kind::r2r ? 2 : 1) * (plan.mkl ? 0.7 : 1) *
       (plan.measured || plan.mkl ? 1 : 1 + 0.9 * spill * aliased_axes(problem));
   const int threads = std::min(plan.threads, machine.cores);
-  const Seconds in_parallel =
-      one_core / std::pow(threads, plan.mkl ? 1 : 0.8) + Seconds{plan.mkl ? 5e-6 : 25e-6};
+  // A batch is one parallel loop, and a single transform several.
+  const double loops = members >= threads ? 1 : std::max(3.0, 2 * real(std::ssize(problem.axes)));
+  const Seconds waking{threads == 1 ? 0 : loops * threads * (plan.threads_sleep ? 2e-6 : 0.1e-6)};
+  const Seconds in_parallel = one_core / std::pow(threads, plan.mkl ? 1 : 0.8) + waking;
   const Seconds streaming = traffic > 64_MiB ? traffic / profile.host_memory : Seconds{};
-  return std::max(std::min(one_core, in_parallel), streaming);
+  return std::max(in_parallel, streaming);
 }
 
 Seconds gpu_time(const Schedule& schedule, bool pinned, const Machine& machine) {

@@ -19,6 +19,7 @@ struct CpuPlan {
   int threads = 1;
   bool measured = false;
   bool mkl = false;
+  bool threads_sleep = true;  // as FFTW's own do between loops; OpenMP's spin
 };
 
 // Errs towards too little, so that a tie stays with FFTW.

@@ -102,6 +102,7 @@ void Runtime::assess(Plan& plan) {
     const int mkl_threads = fftw::mkl_threads(problem.precision);
     plan.cpu.mkl = mkl_threads > 0;
     plan.cpu.threads = std::max<int>(mkl_threads, planner_settings(problem.precision).threads);
+    plan.cpu.threads_sleep = plan.cpu.threads > 1 && fftw::has_own_threads(problem.precision);
   }
   const std::lock_guard lock(mutex_);
   auto record = records_.of(problem);
