@@ -3,6 +3,7 @@
 #include <fftw3.h>
 #include <fmt/format.h>
 
+#include <csignal>
 #include <thread>
 
 #include "cli/bench_results.h"
@@ -128,6 +129,16 @@ std::optional<Timing> floor_of(LinkProbe& probe, const Problem& problem) {
   }
 }
 
+volatile std::sig_atomic_t interrupted = 0;
+
+// What has been timed so far is then still printed. A second signal ends the process.
+void finish_case_on_interrupt() {
+  struct sigaction action {};
+  action.sa_handler = [](int signal) { interrupted = signal; };
+  action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
+  for (const int signal : {SIGINT, SIGTERM}) sigaction(signal, &action, nullptr);
+}
+
 void expect_room_for(const Problem& problem) {
   Bytes needed;
   for (const Side side : both_sides) {
@@ -167,7 +178,9 @@ int bench(const BenchSettings& settings) {
   const bool has_floor = wants("floor") && probe;
   if (has_floor) results.columns.insert(results.columns.begin() + 1, "floor");
 
+  finish_case_on_interrupt();
   for (const Case& timed : results.cases) {
+    if (interrupted != 0) break;
     const Problem& problem = timed.problem;
     show_progress(fmt::format("[{}/{}] {}", results.timings.size() + 1, results.cases.size(),
                               to_text(problem)));
@@ -187,8 +200,9 @@ int bench(const BenchSettings& settings) {
     if (has_floor) row.insert(row.begin() + 1, floor);
   }
   end_progress();
+  results.cases.resize(results.timings.size());
   (settings.json ? print_json : print_table)(results);
-  return 0;
+  return interrupted == 0 ? 0 : 128 + interrupted;
 }
 
 }  // namespace fftlift::cli
