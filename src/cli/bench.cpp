@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <csignal>
+#include <map>
 #include <thread>
 
 #include "cli/bench_results.h"
@@ -15,6 +16,7 @@
 #include "core/notation.h"
 #include "core/text.h"
 #include "fftw/client.h"
+#include "fftw/real.h"
 
 namespace fftlift::cli {
 namespace {
@@ -111,12 +113,20 @@ Contender open_fftlift(int threads, bool starts_cuda) {
   return lifted;
 }
 
-// The real FFTW must be loaded before other libraries that have its functions.
-Client open_fftw() {
-  Client real = Client::real();
+// Searching for the real FFTW's functions again would be counted in a plan for each call.
+Client real_fftw() {
+  return Client([known = std::map<std::string, void*>{}](Precision precision,
+                                                         const std::string& name) mutable {
+    void*& address = known[name];
+    if (address == nullptr) address = fftw::find_symbol(precision, name.c_str());
+    return address;
+  });
+}
+
+Client with_threads(Client library) {
   for (const Precision precision : {Precision::f32, Precision::f64})
-    real.call(precision, "init_threads");
-  return real;
+    library.call(precision, "init_threads");
+  return library;
 }
 
 // There is none for what does not fit the GPU.
@@ -160,7 +170,8 @@ int bench(const BenchSettings& settings) {
   for (const Case& each : results.cases) expect_room_for(each.problem);
   const auto wants = [&](const char* peer) { return std::ranges::count(settings.peers, peer) > 0; };
   const Options options = quiet_options();
-  const Client real = open_fftw();
+  // First, before other libraries that have its functions are loaded.
+  const Client real = with_threads(real_fftw());
   std::optional<LinkProbe> probe;
   try {
     results.gpu = probe.emplace(options).info().name;
@@ -171,7 +182,8 @@ int bench(const BenchSettings& settings) {
   std::vector<Contender> contenders{open_fftlift(settings.plan_threads, probe.has_value())};
   if (wants("cufftw") && probe && options.backend.empty())
     contenders.push_back({"cufftw", Client::open({FFTLIFT_CUFFTW})});
-  if (!settings.mkl.empty()) contenders.push_back({"mkl", Client::open({settings.mkl})});
+  if (!settings.mkl.empty())
+    contenders.push_back({"mkl", with_threads(Client::open({settings.mkl})), results.cores});
   if (wants("fftw1")) contenders.push_back({"fftw1", real, 1});
   if (wants("fftw")) contenders.push_back({"fftw", real, results.cores});
   for (const Contender& contender : contenders) results.columns.push_back(contender.name);

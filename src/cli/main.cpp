@@ -75,7 +75,7 @@ CLI::App* add_bench(CLI::App& app, BenchSettings& settings) {
       ->type_name("LIST")
       ->transform(CLI::IsMember({"floor", "cufftw", "fftw1", "fftw", "none"}, CLI::ignore_case)
                       .description(""));
-  command->add_option("--mkl", settings.mkl, "Add MKL as a peer: the path of libmkl_rt.so")
+  command->add_option("--mkl", settings.mkl, "Add MKL on all cores: the path of libmkl_rt.so")
       ->type_name("PATH");
   command
       ->add_option("--random", settings.random, "Draw this many problems, each with its own habits")

@@ -10,7 +10,7 @@ namespace fftlift::fftw {
 // Null if no library has it. Never one of fftlift's own.
 void* find_symbol(Precision precision, const char* name);
 
-// The threads that MKL's FFTW interface uses unasked, or 0 if the real FFTW is not MKL.
+// The most threads that MKL may use, or 0 if the real FFTW is not MKL.
 int mkl_threads(Precision precision);
 
 // True if the real FFTW's threads are its own, and not OpenMP's or MKL's.
