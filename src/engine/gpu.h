@@ -30,7 +30,6 @@ class Gpu {
   std::shared_ptr<Fft> fft(const FftShape& shape);
 
   void free_idle_memory();
-  void forget_ffts() { ffts_.clear(); }
   // What neither the bound nor other processes keep from us.
   [[nodiscard]] Bytes available();
   [[nodiscard]] Bytes peak();

@@ -29,12 +29,6 @@ class LruCache {
     return found->second.value;
   }
 
-  void clear() {
-    const std::lock_guard lock(mutex_);
-    entries_.clear();
-    weight_ = 0;
-  }
-
  private:
   struct Entry {
     std::shared_ptr<Value> value;

@@ -33,7 +33,6 @@ class Lifecycle {
   Lifecycle(const Options& options, std::function<Profile()> profile)
       : options_(options), profile_(std::move(profile)) {}
 
-  [[nodiscard]] bool is_running() const { return state_ == State::running; }
   // True once that is certain, and has been said.
   [[nodiscard]] bool has_given_up() const { return state_ == State::unavailable && has_said_why_; }
   [[nodiscard]] std::string why_unavailable();
