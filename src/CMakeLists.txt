@@ -39,9 +39,9 @@ fftlift_layer(device USES core SOURCES host_steps.cpp loader.cpp)
 fftlift_layer(fftw USES core SOURCES client.cpp real.cpp wisdom.cpp)
 target_compile_definitions(fftlift_fftw PRIVATE FFTLIFT_FFTW_FOLDER="${FFTW_FOLDER}")
 
-fftlift_layer(engine USES planner device SOURCES crew.cpp engine.cpp execution.cpp fold.cpp gpu.cpp
+fftlift_layer(engine USES planner device SOURCES conveyor.cpp crew.cpp engine.cpp execution.cpp fold.cpp gpu.cpp
   gpu_choice.cpp housekeeper.cpp itinerary.cpp mover.cpp page_watch.cpp pin_cache.cpp
-  program_runner.cpp sharded.cpp staging.cpp tasks.cpp)
+  program_runner.cpp sharded.cpp staging.cpp)
 
 fftlift_layer(runtime USES engine fftw SOURCES executing.cpp lifecycle.cpp plan_table.cpp
   planning.cpp records.cpp runtime.cpp spare_plans.cpp verifier.cpp)

@@ -84,7 +84,7 @@ std::string try_transform(const Options& options) {
   }
   Engine engine(options, load_profile());
   const Call call = bind(problem, lifted.arrays());
-  engine.execute(call, engine.claim(call));
+  engine.execute(call);
   const double error = lifted.error_against(reference);
   std::string found = fmt::format("{} differs from FFTW by {:.1e}", to_text(problem), error);
   if (!(error < 1e-14)) throw std::runtime_error(found);

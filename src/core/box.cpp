@@ -6,16 +6,18 @@
 #include <numeric>
 
 #ifdef __SSE2__
-#include <emmintrin.h>
+#include <cpuid.h>
+#include <immintrin.h>
 #endif
 
 namespace fftlift {
 namespace {
 
-// Bypasses the cache, which saves reading each line of the target before it is overwritten.
-void copy_run(std::byte* to, const std::byte* from, std::size_t size) {
+[[maybe_unused]] constexpr std::size_t line = 64;
+
+// This saves reading each line of the target before it is overwritten.
+void copy_past_caches(std::byte* to, const std::byte* from, std::size_t size) {
 #ifdef __SSE2__
-  constexpr std::size_t line = 64;
   if (size >= 8 * line) {
     const std::size_t head = -reinterpret_cast<std::uintptr_t>(to) % line;
     std::memcpy(to, from, head);
@@ -35,6 +37,38 @@ void copy_run(std::byte* to, const std::byte* from, std::size_t size) {
   std::memcpy(to, from, size);
 }
 
+#ifdef __SSE2__
+bool can_demote() {
+  static const bool can = [] {
+    unsigned unused = 0;
+    unsigned features = 0;
+    return __get_cpuid_count(7, 0, &unused, &unused, &features, &unused) != 0 &&
+           (features & bit_CLDEMOTE) != 0;
+  }();
+  return can;
+}
+
+// DMA is slow to fetch a line from a core's own cache, so each is pushed out to the shared one.
+[[gnu::target("cldemote")]] void copy_and_demote(std::byte* to, const std::byte* from,
+                                                 std::size_t size) {
+  constexpr std::size_t block = 128 * line;
+  for (std::size_t done = 0; done < size; done += block) {
+    const std::size_t end = std::min(size, done + block);
+    std::memcpy(to + done, from + done, end - done);
+    for (std::size_t at = done; at < end; at += line) _cldemote(to + at);
+  }
+}
+#endif
+
+using CopyRun = void (*)(std::byte*, const std::byte*, std::size_t);
+
+CopyRun copier_for([[maybe_unused]] Store store) {
+#ifdef __SSE2__
+  if (store == Store::in_shared_cache && can_demote()) return copy_and_demote;
+#endif
+  return copy_past_caches;
+}
+
 void finish_copies() {
 #ifdef __SSE2__
   _mm_sfence();
@@ -48,7 +82,7 @@ void copy_elements(std::byte* to, Bytes to_step, const std::byte* from, Bytes fr
 }
 
 void copy_runs(std::byte* to, Bytes to_step, const std::byte* from, Bytes from_step, Bytes run,
-               Index count) {
+               Index count, CopyRun copy_run) {
   switch (run.count) {
     case 4: return copy_elements<4>(to, to_step, from, from_step, count);
     case 8: return copy_elements<8>(to, to_step, from, from_step, count);
@@ -132,17 +166,17 @@ Packing pack(const Layout& layout) {
   return packing;
 }
 
-void gather(const HostBox& box, const std::byte* array, Bytes first, Bytes bytes,
-            std::byte* dense) {
+void gather(const HostBox& box, const std::byte* array, Bytes first, Bytes bytes, std::byte* dense,
+            Store store) {
   for_each_row(box, first, bytes, [&](Bytes host, Bytes step, Bytes at, Bytes run, Index count) {
-    copy_runs(dense + at, run, array + host, step, run, count);
+    copy_runs(dense + at, run, array + host, step, run, count, copier_for(store));
   });
 }
 
 void scatter(const HostBox& box, std::byte* array, Bytes first, Bytes bytes,
              const std::byte* dense) {
   for_each_row(box, first, bytes, [&](Bytes host, Bytes step, Bytes at, Bytes run, Index count) {
-    copy_runs(array + host, step, dense + at, run, run, count);
+    copy_runs(array + host, step, dense + at, run, run, count, copy_past_caches);
   });
 }
 

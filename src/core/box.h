@@ -39,8 +39,14 @@ struct Packing {
 
 Packing pack(const Layout& layout);
 
+enum class Store : std::uint8_t {
+  past_caches,      // the least work for the core
+  in_shared_cache,  // twice that, but DMA then reads it at the link's full rate
+};
+
 // Copy the `bytes` of the dense image that start at `first`, from or to the box.
-void gather(const HostBox& box, const std::byte* array, Bytes first, Bytes bytes, std::byte* dense);
+void gather(const HostBox& box, const std::byte* array, Bytes first, Bytes bytes, std::byte* dense,
+            Store store = Store::past_caches);
 void scatter(const HostBox& box, std::byte* array, Bytes first, Bytes bytes,
              const std::byte* dense);
 

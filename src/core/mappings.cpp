@@ -1,9 +1,12 @@
 #include "core/mappings.h"
 
+#include <linux/mempolicy.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <charconv>
+#include <cstring>
 
 #include "core/files.h"
 #include "core/text.h"
@@ -48,6 +51,15 @@ Pages::Pages(Bytes bytes) {
 
 Pages::~Pages() {
   if (data() != nullptr) munmap(data(), range_.bytes().size());
+}
+
+void Pages::populate_on(int node) const {
+  constexpr int mask_bits = 64;
+  if (node >= 0 && node < mask_bits) {
+    const std::uint64_t mask = std::uint64_t{1} << static_cast<unsigned>(node);
+    syscall(SYS_mbind, data(), range_.bytes().size(), MPOL_PREFERRED, &mask, mask_bits + 1, 0);
+  }
+  std::memset(data(), 0, range_.bytes().size());
 }
 
 Bytes page_size() { return {sysconf(_SC_PAGESIZE)}; }

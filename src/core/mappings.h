@@ -34,6 +34,9 @@ class Pages {
   }
   ~Pages();
 
+  // Makes the pages now, on this NUMA node if it is known and has room.
+  void populate_on(int node) const;
+
   [[nodiscard]] std::byte* data() const { return range_.data(); }
   [[nodiscard]] AddressRange range() const { return range_; }
 

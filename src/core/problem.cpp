@@ -132,6 +132,11 @@ Index element_width(const Problem& problem, Side side) {
   return is_complex(problem.kind, side) && !problem.is_split(side) ? 2 : 1;
 }
 
+Bytes filter_bytes(const Problem& rows) {
+  const Index length = rows.axes[0].length;
+  return real_size(rows.precision) * 2 * (rows.kind == Kind::c2c ? length : half_length(length));
+}
+
 bool has_sane_sizes(const Problem& problem) {
   constexpr double limit = 0x1p50;  // leaves room for every factor that the planner applies
   double elements = 1;

@@ -101,6 +101,9 @@ Layout layout_of(const Problem& problem, Side side);
 // As that layout's width.
 Index element_width(const Problem& problem, Side side);
 
+// The weights of a filtered problem: one complex number for each bin of a row's spectrum.
+Bytes filter_bytes(const Problem& rows);
+
 // False for negative lengths, and for sizes or spans that would overflow.
 bool has_sane_sizes(const Problem& problem);
 

@@ -1,5 +1,7 @@
 #include "cuda/stream.h"
 
+#include <deque>
+
 #include "cuda/ffts.h"
 #include "cuda/kernels.h"
 
@@ -15,7 +17,7 @@ class CudaStream final : public Stream {
 
   ~CudaStream() override {
     if (!context_.try_enter()) return;
-    if (event_ != nullptr) cudaEventDestroy(event_);
+    for (cudaEvent_t event : events_) cudaEventDestroy(event);
     cudaStreamDestroy(stream_);
   }
 
@@ -54,24 +56,54 @@ class CudaStream final : public Stream {
 
   void follow(Stream& other) override {
     context_.enter();
-    if (event_ == nullptr) {
-      check(cudaEventCreateWithFlags(&event_, cudaEventDisableTiming), "creating an event");
+    cudaEvent_t event = spare_event();
+    check(cudaEventRecord(event, static_cast<CudaStream&>(other).stream_), "recording an event");
+    check(cudaStreamWaitEvent(stream_, event, 0), "waiting for an event");
+  }
+
+  Mark mark() override {
+    context_.enter();
+    check(cudaEventRecord(spare_event(), stream_), "recording an event");
+    return Mark{++marked_};
+  }
+
+  bool has_reached(Mark mark) override {
+    context_.enter();
+    while (Mark{reached_} < mark) {
+      const cudaError_t state = cudaEventQuery(events_.front());
+      if (state == cudaErrorNotReady) return false;
+      check(state, "waiting for the GPU");
+      events_.push_back(events_.front());
+      events_.pop_front();
+      ++reached_;
     }
-    check(cudaEventRecord(event_, static_cast<CudaStream&>(other).stream_), "recording an event");
-    check(cudaStreamWaitEvent(stream_, event_, 0), "waiting for an event");
+    return true;
   }
 
   void synchronize() override {
     context_.enter();
     check(cudaStreamSynchronize(stream_), "waiting for the GPU");
+    reached_ = marked_;
   }
 
   void* native() override { return stream_; }
 
  private:
+  cudaEvent_t spare_event() {
+    const auto pending = static_cast<std::size_t>(marked_ - reached_);
+    if (pending == events_.size()) {
+      cudaEvent_t event = nullptr;
+      check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "creating an event");
+      events_.push_back(event);
+    }
+    return events_[pending];
+  }
+
   const Context& context_;
   cudaStream_t stream_ = nullptr;
-  cudaEvent_t event_ = nullptr;
+  std::deque<cudaEvent_t> events_;  // those of the marks not yet reached, then spare ones
+  Index marked_ = 0;
+  Index reached_ = 0;
 };
 
 }  // namespace

@@ -83,6 +83,8 @@ class ShardedFft : public Resource {
 // Work is done in the order given, some time before `synchronize` returns.
 class Stream : public Resource {
  public:
+  enum class Mark : Index {};
+
   virtual void copy(const Copy& copy) = 0;
   virtual void run(const Step& step, const std::byte* from, std::byte* to) = 0;
   virtual void run(const Pointwise& pointwise, const std::byte* x, const std::byte* y,
@@ -92,6 +94,9 @@ class Stream : public Resource {
                    std::byte* work) = 0;
   // Later work waits for all that `other`, a stream of the same device, has been given so far.
   virtual void follow(Stream& other) = 0;
+  // Stands for all that the stream has been given so far. Asking about it does not wait.
+  [[nodiscard]] virtual Mark mark() = 0;
+  [[nodiscard]] virtual bool has_reached(Mark mark) = 0;
   virtual void synchronize() = 0;
   // The cudaStream_t, or null if the device's memory is the host's.
   [[nodiscard]] virtual void* native() = 0;
@@ -135,7 +140,7 @@ class ContextGuard {
 };
 
 // Changes whenever the classes above do.
-inline constexpr int backend_version = 1;
+inline constexpr int backend_version = 2;
 
 }  // namespace fftlift
 

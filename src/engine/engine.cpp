@@ -13,6 +13,7 @@ namespace fftlift {
 namespace {
 
 constexpr int copy_threads_per_gpu = 16;
+constexpr int most_copy_threads = 48;
 constexpr Seconds idle_memory_time{2};
 // An array that is mostly gaps would pin far more than it moves.
 constexpr Index sparsest_pin = 8;
@@ -79,9 +80,8 @@ std::vector<int> nodes_of(const Gpus& gpus) {
 }  // namespace
 
 int copy_threads_for(const Options& options, int cores, Index gpus) {
-  // Some bays are left for the program's own threads.
-  const auto useful = std::min<Index>({cores, copy_threads_per_gpu * gpus, most_bays * 3 / 4});
-  return static_cast<int>(std::min<Index>(options.threads.value_or(useful), most_bays * 3 / 4));
+  const auto useful = std::min<Index>(cores, copy_threads_per_gpu * gpus);
+  return static_cast<int>(std::min<Index>(options.threads.value_or(useful), most_copy_threads));
 }
 
 Machine machine_for(const Options& options, const Profile& profile) {
@@ -143,9 +143,8 @@ Claim Engine::claim(const Call& call) {
   return claim;
 }
 
-Outcome Engine::execute(const Call& call, const Claim& claim, Seconds rival,
-                        const std::byte* filter) {
-  std::shared_ptr<Itinerary> route = itinerary(call.problem);
+Outcome Engine::execute(std::shared_ptr<Itinerary> route, const Call& call, const Claim& claim,
+                        Seconds rival, const std::byte* filter) {
   if (route->schedule.route == Route::fftw) {
     throw DeviceError(DeviceError::Cause::declined, route->schedule.reason);
   }

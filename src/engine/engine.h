@@ -46,8 +46,11 @@ class Engine {
 
   // Finds another route if memory is short or cuFFT declines, but none modelled slower than
   // `rival`. If this throws, the input is whole. If the input is lost, it ends the process.
-  Outcome execute(const Call& call, const Claim& claim, Seconds rival = Seconds::max(),
-                  const std::byte* filter = nullptr);
+  Outcome execute(std::shared_ptr<Itinerary> route, const Call& call, const Claim& claim,
+                  Seconds rival, const std::byte* filter = nullptr);
+  Outcome execute(const Call& call, const std::byte* filter = nullptr) {
+    return execute(itinerary(call.problem), call, claim(call), Seconds::max(), filter);
+  }
 
   // Makes the plans that an execute of `problem` would.
   void warm_up(const Problem& problem);

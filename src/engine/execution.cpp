@@ -8,12 +8,6 @@
 #include "engine/fold.h"
 
 namespace fftlift {
-namespace {
-
-// The copy engines share their time among streams, so more than this only delays the first tile.
-constexpr Index most_direct_lanes = 3;
-
-}  // namespace
 
 Execution::Execution(Engine& engine, Itinerary& itinerary, const Call& call, const Claim& claim,
                      const std::byte* filter)
@@ -56,9 +50,8 @@ void Execution::run_passes() {
 void Execution::make_programs() {
   if (itinerary_.is_sharded()) sharded_ = engine_.sharded(sharded_shape(passes_[0].problem));
   const std::lock_guard lock(itinerary_.making_programs);
-  for (std::size_t i = itinerary_.programs.size(); i < passes_.size(); ++i) {
-    itinerary_.programs.emplace_back(passes_[i],
-                                     sharded_ ? sharded_->string_order() : StringOrder{});
+  for (std::size_t i = itinerary_.passes.size(); i < passes_.size(); ++i) {
+    itinerary_.passes.emplace_back(passes_[i], sharded_ ? sharded_->string_order() : StringOrder{});
   }
 }
 
@@ -76,13 +69,14 @@ void Execution::acquire_buffers() {
     for (std::size_t i = 0; i < passes_.size(); ++i) {
       const Tiling& tiling = passes_[i].tiling;
       if (std::ssize(stations_) >= tiling.gpus) continue;
-      const auto& [first, second] = itinerary_.programs[i].scratch;
+      const auto& [first, second] = itinerary_.passes[i].scratch;
       data = std::max(data, (first + second) * tiling.lanes);
       lanes = std::max<Index>(lanes, tiling.lanes);
     }
     if (lanes == 0) break;
     stations_.push_back({*gpu, ProgramRunner(*gpu), gpu->borrow(data)});
     for (Index i = 0; i < lanes; ++i) stations_.back().streams.push_back(gpu->stream());
+    if (lanes > 1) stations_.back().links = {gpu->stream(), gpu->stream()};
   }
 }
 
@@ -96,7 +90,7 @@ void Execution::acquire_plans() {
   };
   for (Station& station : stations_) {
     for_each_pass_on(station, [&](std::size_t i) {
-      for (const auto& [shape, program] : itinerary_.programs[i].by_shape) {
+      for (const TileProgram& program : itinerary_.passes[i].programs) {
         work_sizes_[i] = std::max(work_sizes_[i], station.runner.prepare(program[0].before));
       }
     });
@@ -111,10 +105,7 @@ void Execution::acquire_plans() {
 }
 
 void Execution::upload_filter() {
-  const Problem& rows = call_.problem;
-  const Index length = rows.axes[0].length;
-  const HostBox box{
-      {}, real_size(rows.precision) * 2 * (rows.kind == Kind::c2c ? length : half_length(length))};
+  const HostBox box{{}, filter_bytes(call_.problem)};
   Trip trip{.tiles = {{}}};
   for (Station& station : stations_) {
     station.filter = station.gpu.borrow(box.bytes());
@@ -126,15 +117,16 @@ void Execution::upload_filter() {
 
 void Execution::run_pass(std::size_t index) {
   const Pass& pass = passes_[index];
-  Index depth = pass.tiling.lanes;
-  if (is_pinned(pass.from) && is_pinned(pass.to)) depth = std::min(depth, most_direct_lanes);
-  Trip trip{.lanes = pass.tiling.sharded ? 1 : pass.tiling.gpus * depth};
-  for (Index tile = 0, tiles = pass.tile_count(); tile < tiles; ++tile) {
-    trip.tiles.push_back({moves_of(index, tile, tile % trip.lanes, Side::in),
-                          moves_of(index, tile, tile % trip.lanes, Side::out)});
+  const Tiling& tiling = pass.tiling;
+  Trip trip{.lanes = static_cast<std::size_t>(tiling.sharded ? 1 : tiling.gpus * tiling.lanes)};
+  const auto lane_of = [&](std::size_t tile) { return static_cast<Index>(tile % trip.lanes); };
+  trip.tiles.resize(itinerary_.passes[index].tiles.size());
+  for (std::size_t tile = 0; tile < trip.tiles.size(); ++tile) {
+    trip.tiles[tile] = {moves_of(index, tile, lane_of(tile), Side::in),
+                        moves_of(index, tile, lane_of(tile), Side::out)};
   }
   trip.prepare = [this] { acquire_plans(); };
-  trip.compute = [&](Index tile) { compute(index, tile, tile % trip.lanes); };
+  trip.compute = [&](std::size_t tile) { compute(index, tile, lane_of(tile)); };
   if (!is_pinned(pass.to)) {
     const Move& sample = trip.tiles.back().downloads.back();
     trip.fresh_output = !is_in_memory(sample.host + sample.box->offset + sample.box->run / 2);
@@ -143,49 +135,47 @@ void Execution::run_pass(std::size_t index) {
   engine_.mover().run(trip);
 }
 
-std::vector<Move> Execution::moves_of(std::size_t index, Index tile, Index lane_index, Side side) {
+std::vector<Move> Execution::moves_of(std::size_t index, std::size_t tile, Index lane_index,
+                                      Side side) {
   const Pass& pass = passes_[index];
-  const Precision precision = pass.problem.precision;
+  const PassPrograms& programs = itinerary_.passes[index];
   const HostArray array = side == Side::in ? pass.from : pass.to;
-  const std::vector<Index> origin = pass.tile_origin(tile);
-  Bytes offset;
-  for (std::size_t i = 0; i < origin.size(); ++i) {
-    offset += real_size(precision) * (origin[i] * pass.problem.batch[i].stride(side));
-  }
+  const Bytes offset = programs.tiles[tile].offset[static_cast<std::size_t>(side)];
   std::vector<Move> moves;
-  for (std::size_t part = 0;
-       const TilePart& program : itinerary_.programs[index].at(pass, origin)) {
+  for (std::size_t part = 0; const TilePart& program : programs.of(tile)) {
     const Lane on = lane(index, lane_index, part++);
     for (const auto& [plane, box, image] : program.transfers(side)) {
       const bool direct = is_pinned(array) && suits_dma(box);
       direct_ = direct_ && direct;
-      moves.push_back({planes(array)[plane] + offset, &box, on.bindings.address(image, precision),
-                       &on.station->gpu, on.stream, direct});
+      // Direct downloads are in order without a queue of their own, which saves two calls.
+      const bool queues = pass.tiling.lanes > 1 && (side == Side::in || !direct);
+      moves.push_back(
+          {planes(array)[plane] + offset, &box, on.bindings.address(image, pass.problem.precision),
+           &on.station->gpu, on.stream,
+           queues ? on.station->links[static_cast<std::size_t>(side)].get() : on.stream, direct});
     }
   }
   return moves;
 }
 
-void Execution::compute(std::size_t index, Index tile, Index lane_index) {
-  const Pass& pass = passes_[index];
-  const Problem& problem = pass.problem;
-  const std::vector<Index> origin = pass.tile_origin(tile);
-  const TileProgram& program = itinerary_.programs[index].at(pass, origin);
-  std::vector<ShardMemory> shards;
+void Execution::compute(std::size_t index, std::size_t tile, Index lane_index) {
+  const Problem& problem = passes_[index].problem;
+  const PassPrograms& programs = itinerary_.passes[index];
+  const TileProgram& program = programs.of(tile);
   const auto enqueue = [&](Program TilePart::*stage) {
     for (std::size_t part = 0; part < program.size(); ++part) {
       Lane on = lane(index, lane_index, part);
-      if (pass.twiddle) on.bindings.first_phase = origin[pass.twiddle->batch_axis];
-      if (const Gpu::Block& work = on.station->work) {
-        on.bindings.work = work->data() + work_sizes_[index] * (lane_index / pass.tiling.gpus);
-      }
+      on.bindings.first_phase = programs.tiles[tile].first_phase;
       on.station->runner.enqueue(program[part].*stage, problem.precision, on.bindings, *on.stream);
-      if (sharded_)
-        shards.push_back({on.bindings[program[part].shard], on.bindings.work, on.stream});
     }
   };
   enqueue(&TilePart::before);
   if (!sharded_) return;
+  std::vector<ShardMemory> shards;
+  for (std::size_t part = 0; part < program.size(); ++part) {
+    Lane on = lane(index, lane_index, part);
+    shards.push_back({on.bindings[program[part].shard], on.bindings.work, on.stream});
+  }
   sharded_->run(shards, problem.kind == Kind::c2r ? Order::shuffled : Order::natural,
                 problem.direction);
   enqueue(&TilePart::after);
@@ -196,10 +186,11 @@ Execution::Lane Execution::lane(std::size_t pass, Index lane_index, std::size_t 
   const Tiling& tiling = passes_[pass].tiling;
   Station& station = stations_[static_cast<std::size_t>(lane_index % tiling.gpus) + part];
   const Index depth = lane_index / tiling.gpus;
-  const auto& [first, second] = itinerary_.programs[pass].scratch;
+  const auto& [first, second] = itinerary_.passes[pass].scratch;
   Bindings bindings;
   bindings[Buffer::first] = station.data->data() + (first + second) * depth;
   bindings[Buffer::second] = bindings[Buffer::first] + first;
+  if (station.work) bindings.work = station.work->data() + work_sizes_[pass] * depth;
   if (station.filter) bindings[Buffer::filter] = station.filter->data();
   return {&station, station.streams[static_cast<std::size_t>(depth)].get(), bindings};
 }

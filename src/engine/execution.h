@@ -22,7 +22,8 @@ class Execution {
     Gpu::Block data{};
     Gpu::Block work{};
     Gpu::Block filter{};
-    std::vector<Gpu::StreamLease> streams{};
+    std::vector<Gpu::StreamLease> streams{};  // one for each lane
+    std::array<Gpu::StreamLease, 2> links{};  // up and down, if lanes overlap
   };
   struct Lane {
     Station* station;
@@ -36,8 +37,8 @@ class Execution {
   void acquire_plans();
   void upload_filter();
   void run_pass(std::size_t index);
-  std::vector<Move> moves_of(std::size_t index, Index tile, Index lane_index, Side side);
-  void compute(std::size_t index, Index tile, Index lane_index);
+  std::vector<Move> moves_of(std::size_t index, std::size_t tile, Index lane_index, Side side);
+  void compute(std::size_t index, std::size_t tile, Index lane_index);
   [[nodiscard]] Lane lane(std::size_t pass, Index lane_index, std::size_t part);
   [[nodiscard]] Planes planes(HostArray array) const;
   [[nodiscard]] bool is_pinned(HostArray array) const;

@@ -1,32 +1,33 @@
 #include "engine/itinerary.h"
 
+#include <map>
+
 namespace fftlift {
 
 PassPrograms::PassPrograms(const Pass& pass, StringOrder strings) {
   if (pass.folds) return;
-  std::vector<std::vector<Index>> shapes{pass.tiling.tile};
-  for (std::size_t axis = 0; axis < pass.tiling.tile.size(); ++axis) {
-    const Index rest = pass.problem.batch[axis].length % pass.tiling.tile[axis];
-    for (std::size_t i = 0, count = shapes.size(); i < count && rest != 0; ++i) {
-      shapes.push_back(shapes[i]);
-      shapes.back()[axis] = rest;
+  const std::vector<Axis>& batch = pass.problem.batch;
+  std::map<std::vector<Index>, std::size_t> by_shape;
+  tiles.resize(static_cast<std::size_t>(pass.tile_count()));
+  for (Index index = 0; Tile & tile : tiles) {
+    const std::vector<Index> origin = pass.tile_origin(index++);
+    std::vector<Index> shape = pass.tiling.tile;
+    for (std::size_t i = 0; i < batch.size(); ++i) {
+      shape[i] = std::min(shape[i], batch[i].length - origin[i]);
+      tile.offset[0] += real_size(pass.problem.precision) * (origin[i] * batch[i].in);
+      tile.offset[1] += real_size(pass.problem.precision) * (origin[i] * batch[i].out);
     }
+    if (pass.twiddle) tile.first_phase = origin[pass.twiddle->batch_axis];
+    const auto [known, is_new] = by_shape.try_emplace(shape, programs.size());
+    if (is_new) programs.push_back(make_tile_program(pass, shape, strings));
+    tile.program = known->second;
   }
-  for (const auto& shape : shapes) {
-    for (const TilePart& part : by_shape[shape] = make_tile_program(pass, shape, strings)) {
-      for (std::size_t i = 0; i < scratch.size(); ++i) {
+  for (const TileProgram& program : programs) {
+    for (const TilePart& part : program) {
+      for (std::size_t i = 0; i < scratch.size(); ++i)
         scratch[i] = std::max(scratch[i], part.scratch(i));
-      }
     }
   }
-}
-
-const TileProgram& PassPrograms::at(const Pass& pass, const std::vector<Index>& origin) const {
-  std::vector<Index> shape = pass.tiling.tile;
-  for (std::size_t i = 0; i < shape.size(); ++i) {
-    shape[i] = std::min(shape[i], pass.problem.batch[i].length - origin[i]);
-  }
-  return by_shape.at(shape);
 }
 
 Itinerary::Itinerary(Schedule planned, const Limits& within, const Machine& machine)

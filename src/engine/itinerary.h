@@ -2,7 +2,7 @@
 #pragma once
 
 #include <atomic>
-#include <map>
+#include <mutex>
 
 #include "engine/sharded.h"
 #include "planner/model.h"
@@ -11,12 +11,20 @@
 namespace fftlift {
 
 struct PassPrograms {
-  // For whole tiles, and for each shape that is cut short at an edge.
-  std::map<std::vector<Index>, TileProgram> by_shape{};
+  struct Tile {
+    std::size_t program = 0;
+    std::array<Bytes, 2> offset{};  // in each side's array
+    Index first_phase = 0;          // of a twiddle
+  };
+
+  std::vector<TileProgram> programs{};  // for whole tiles, and for each shape cut short at an edge
+  std::vector<Tile> tiles{};
   std::array<Bytes, 2> scratch{};  // of one lane
 
   PassPrograms(const Pass& pass, StringOrder strings);
-  [[nodiscard]] const TileProgram& at(const Pass& pass, const std::vector<Index>& origin) const;
+  [[nodiscard]] const TileProgram& of(std::size_t tile) const {
+    return programs[tiles[tile].program];
+  }
 };
 
 struct Itinerary {
@@ -30,7 +38,7 @@ struct Itinerary {
   Seconds staged_time{};
   Seconds pinned_time{};
   // A sharded pass's order is known only once cufftXt has planned it, so these wait for an execute.
-  std::vector<PassPrograms> programs{};
+  std::vector<PassPrograms> passes{};
   std::mutex making_programs{};
   std::atomic<bool> declined{false};
 };

@@ -1,78 +1,100 @@
 #include "engine/mover.h"
 
-#include <sys/mman.h>
-
+#include <algorithm>
 #include <exception>
 
 #include "core/threads.h"
-#include "engine/tasks.h"
+#include "engine/conveyor.h"
 
 namespace fftlift {
 namespace {
 
-// CUDA takes its calls one at a time, and each chunk costs about 5 us of them.
+// Each chunk costs about 5 us of CUDA's calls, and the link idles while the first is filled.
 constexpr Bytes smallest_chunk = 256_KiB;
+constexpr Bytes largest_chunk = bay_size / 2;
+constexpr Index most_slots = 16;
 
-void copy_directly(const Move& move, Side side) {
-  const HostBox& box = *move.box;
-  const BoxAxis row = box.outer.empty() ? BoxAxis{1, box.run} : box.outer.front();
-  for (Index run = 0, runs = box.bytes() / box.run; run < runs; run += row.length) {
-    std::byte* host = move.host + box.offset_of_run(run);
-    std::byte* device = move.device + box.run * run;
-    move.stream->copy(side == Side::in
-                          ? Copy{device, host, box.run, row.length, box.run, row.stride}
-                          : Copy{host, device, box.run, row.length, row.stride, box.run});
-  }
+template <class Value>
+void add_once(std::vector<Value>& values, Value value) {
+  if (std::ranges::count(values, value) == 0) values.push_back(value);
 }
 
-// What the threads of one trip share.
-class Progress {
+struct Census {
+  Bytes total;
+  Bytes staged;
+  std::vector<const Gpu*> gpus;
+  std::vector<Stream*> streams;
+  bool ends_in_slots = true;  // so the last chunk's arrival shows that all work is done
+};
+
+Census census_of(const Trip& trip) {
+  Census census;
+  for (const TileMoves& tile : trip.tiles) {
+    if (tile.downloads.empty() || std::ranges::any_of(tile.downloads, &Move::direct)) {
+      census.ends_in_slots = false;
+    }
+    for (const Side side : both_sides) {
+      for (const Move& move : tile.on(side)) {
+        census.total += move.box->bytes();
+        if (!move.direct) census.staged += move.box->bytes();
+        add_once(census.gpus, move.gpu);
+        add_once(census.streams, move.link);
+        add_once(census.streams, move.stream);
+      }
+    }
+  }
+  return census;
+}
+
+Chunking chunking_for(const Census& census, int threads) {
+  const Bytes share = census.staged / (16 * std::max<Index>(std::ssize(census.gpus), 1));
+  const Bytes chunk = std::clamp(round_up(share, smallest_chunk), smallest_chunk, largest_chunk);
+  // A slot should have left the cores' own caches before DMA comes back to it.
+  return {chunk, round_up(chunk / (Index{4} * threads), 16_KiB),
+          std::min(Index{2} * threads, most_slots)};
+}
+
+// One trip under way. All threads copy, and the leader alone calls the device: CUDA takes its
+// calls one at a time anyway.
+class Journey {
  public:
-  struct Tile {
-    std::atomic<Index> uploads_left{0};
-    std::atomic<Index> downloads_left{0};
-    std::atomic<bool> launched{false};
-  };
-
-  Progress(const Trip& trip, const Chunking& chunking)
-      : trip_(trip),
-        tasks_(list_tasks(trip, chunking)),
-        taken_(tasks_.size()),
-        tiles_(trip.tiles.size()) {
-    for (const Task& task : tasks_) {
-      if (task.type == Task::Type::upload) ++tiles_[task.tile].uploads_left;
-      if (task.type == Task::Type::download) ++tiles_[task.tile].downloads_left;
+  Journey(const Trip& trip, const Census& census, Chunking chunking, Staging& staging)
+      : progress_{trip, std::vector<TileProgress::Tile>(trip.tiles.size())} {
+    for (const Gpu* gpu : census.gpus) {
+      for (const Side side : both_sides) conveyors_.emplace_back(*gpu, side, chunking, progress_);
     }
+    if (census.staged > Bytes{}) deal_slots(staging, chunking);
   }
 
-  [[nodiscard]] const Trip& trip() const { return trip_; }
-  [[nodiscard]] Tile& tile(const Task& task) { return tiles_[task.tile]; }
-  [[nodiscard]] bool failed() const { return failed_; }
-
-  // The first task from `cursor` on that nobody has taken and that suits this NUMA node.
-  const Task* take(std::size_t& cursor, int node) {
-    for (; cursor < tasks_.size() && !failed_; ++cursor) {
-      const Move* move = tasks_[cursor].move;
-      if (node != any_node && move != nullptr && move->gpu->info().numa_node != node) continue;
-      if (!taken_[cursor] && !taken_[cursor].exchange(true)) return &tasks_[cursor];
-    }
-    return nullptr;
+  void lead() {
+    attempt([&] {
+      step_unless_busy();
+      if (progress_.trip.prepare) progress_.trip.prepare();
+      prepared_ = true;
+      std::vector<Conveyor::Cursor> cursors(conveyors_.size());
+      for (bool is_done = pump(); !is_done && !failed_;) {
+        // While there is copying to do, a finished chunk is the only news worth a call.
+        wait_until([&] {
+          const bool worked = work(cursors, any_node, true);
+          if (!worked || has_news_.exchange(false)) is_done = pump();
+          return worked || is_done || failed_;
+        });
+      }
+    });
+    is_over_ = true;
   }
 
-  [[nodiscard]] bool is_ready(const Task& task) {
-    switch (task.type) {
-      case Task::Type::upload: return lane_is_free(task.tile);
-      case Task::Type::touch: return true;
-      case Task::Type::launch:
-        return prepared_ && tile(task).uploads_left == 0 && lane_is_free(task.tile);
-      case Task::Type::download: return tile(task).launched;
-    }
-    return false;
-  }
-
-  void prepare() {
-    if (trip_.prepare) trip_.prepare();
-    prepared_ = true;
+  void help(int node) {
+    attempt([&] {
+      std::vector<Conveyor::Cursor> cursors(conveyors_.size());
+      while (!is_over_ && !failed_) {
+        wait_until([&] {
+          // The leader may be a long time making cuFFT's plans.
+          if (!prepared_) step_unless_busy();
+          return work(cursors, node, false) || is_over_ || failed_;
+        });
+      }
+    });
   }
 
   template <class Work>
@@ -84,194 +106,115 @@ class Progress {
     }
   }
 
+  [[nodiscard]] bool failed() const { return failed_; }
   void rethrow() const {
     if (error_) std::rethrow_exception(error_);
   }
 
  private:
-  bool lane_is_free(std::size_t tile) {
-    const auto lanes = static_cast<std::size_t>(trip_.lanes);
-    return tile < lanes ||
-           (tiles_[tile - lanes].launched && tiles_[tile - lanes].downloads_left == 0);
-  }
-
-  const Trip& trip_;
-  std::vector<Task> tasks_;
-  std::vector<std::atomic<bool>> taken_;
-  std::vector<Tile> tiles_;
-  std::atomic<bool> prepared_{false};
-  std::atomic<bool> failed_{false};
-  std::exception_ptr error_;
-};
-
-// One thread's part in a trip. It needs no bay if every move is direct.
-class Hand {
- public:
-  Hand(Progress& progress, Bay* bay) : progress_(progress), bay_(bay) {}
-  Hand(const Hand&) = delete;
-  Hand& operator=(const Hand&) = delete;
-  ~Hand() {
-    for (const Slot& slot : slots_) {
-      if (slot.task != nullptr) drain(*slot.stream);
+  // A single tile's directions take turns, and so can share their slots.
+  void deal_slots(Staging& staging, Chunking chunking) {
+    const Bytes slot = chunking.chunk;
+    const bool shared = progress_.tiles.size() == 1;
+    std::vector<int> nodes;
+    Index slots = 0;
+    for (const Conveyor& conveyor : conveyors_) {
+      if (conveyor.side() == Side::in) nodes.push_back(conveyor.gpu().info().numa_node);
+      slots = std::max(slots, std::min(conveyor.staged_chunks(), chunking.slots));
     }
-  }
-
-  void work(int node) {
-    std::size_t cursor = 0;
-    while (const Task* task = progress_.take(cursor, node)) {
-      // What it waits for may be in one of our own slots.
-      while (!progress_.is_ready(*task) && finish_oldest()) continue;
-      wait_until([&] { return progress_.is_ready(*task) || progress_.failed(); });
-      if (progress_.failed()) return;
-      switch (task->type) {
-        case Task::Type::touch: touch(*task); break;
-        case Task::Type::launch: launch(*task); break;
-        default: start_chunk(*task);
-      }
-    }
-    while (!progress_.failed() && finish_oldest()) continue;
-  }
-
- private:
-  struct Slot {
-    const Task* task = nullptr;  // in flight
-    Stream* stream = nullptr;
-  };
-
-  static void touch(const Task& task) {
-    const AddressRange pages = pages_of(
-        AddressRange::of(task.move->host + task.move->box->offset + task.first, task.bytes));
-    madvise(pages.data(), pages.bytes().size(), MADV_POPULATE_WRITE);
-  }
-
-  void launch(const Task& task) {
-    const Trip& trip = progress_.trip();
-    const TileMoves& moves = trip.tiles[task.tile];
-    for (const Move& move : moves.uploads) {
-      if (move.direct) copy_directly(move, Side::in);
-    }
-    if (trip.compute) trip.compute(static_cast<Index>(task.tile));
-    for (const Move& move : moves.downloads) {
-      const bool first_write = move.direct && trip.has_written != nullptr && !*trip.has_written;
-      // With a single lane nothing else can go on, and waiting once spares each chunk the wait.
-      if (first_write || (!move.direct && trip.lanes == 1)) move.stream->synchronize();
-      if (first_write) *trip.has_written = true;
-      if (move.direct) copy_directly(move, Side::out);
-    }
-    progress_.tile(task).launched = true;
-  }
-
-  void start_chunk(const Task& task) {
-    if (slots_[next_].task != nullptr) finish_oldest();
-    const Trip& trip = progress_.trip();
-    const Move& move = *task.move;
-    std::byte* pinned = bay_->slot(static_cast<Index>(next_));
-    Stream& stream = bay_->stream(static_cast<Index>(next_), *move.gpu);
-    slots_[next_] = {&task, &stream};
-    next_ = (next_ + 1) % slots_.size();
-    if (task.type == Task::Type::upload) {
-      gather(*move.box, move.host, task.first, task.bytes, pinned);
-      if (const Index before = static_cast<Index>(task.tile) - trip.lanes; before >= 0) {
-        const auto& leaving = trip.tiles[static_cast<std::size_t>(before)].downloads;
-        if (std::ranges::any_of(leaving, &Move::direct)) stream.follow(*move.stream);
-      }
-      stream.copy({move.device + task.first, pinned, task.bytes});
-    } else {
-      if (trip.lanes > 1) stream.follow(*move.stream);
-      stream.copy({pinned, move.device + task.first, task.bytes});
-    }
-  }
-
-  bool finish_oldest() {
-    for (std::size_t age = 0; age < slots_.size(); ++age) {
-      const std::size_t index = (next_ + age) % slots_.size();
-      if (slots_[index].task == nullptr) continue;
-      slots_[index].stream->synchronize();
-      const Task& task = *std::exchange(slots_[index].task, nullptr);
-      if (task.type == Task::Type::upload) {
-        --progress_.tile(task).uploads_left;
-        return true;
-      }
-      if (auto* has_written = progress_.trip().has_written) *has_written = true;
-      // The lane is free as soon as its data is in the slot.
-      --progress_.tile(task).downloads_left;
-      scatter(*task.move->box, task.move->host, task.first, task.bytes,
-              bay_->slot(static_cast<Index>(index)));
-      return true;
-    }
-    return false;
-  }
-
-  Progress& progress_;
-  Bay* bay_;
-  std::array<Slot, slots_per_bay> slots_{};
-  std::size_t next_ = 0;
-};
-
-struct Census {
-  Bytes total;
-  Bytes staged;
-  Bytes largest_staged_tile;
-  std::vector<Stream*> streams;
-  bool ends_in_slots = true;  // so the last chunk's arrival shows that all work is done
-};
-
-Census census_of(const Trip& trip) {
-  Census census;
-  for (const TileMoves& tile : trip.tiles) {
-    if (tile.downloads.empty() || std::ranges::any_of(tile.downloads, &Move::direct)) {
-      census.ends_in_slots = false;
-    }
-    for (const auto* moves : {&tile.uploads, &tile.downloads}) {
-      Bytes staged;
-      for (const Move& move : *moves) {
-        census.total += move.box->bytes();
-        if (!move.direct) staged += move.box->bytes();
-        if (std::ranges::count(census.streams, move.stream) == 0) {
-          census.streams.push_back(move.stream);
+    bays_ = staging.take(nodes, divide_up(slots * (shared ? 1 : 2), bay_size / slot));
+    slots_.resize(conveyors_.size());
+    for (std::size_t i = 0; i < conveyors_.size(); ++i)
+      conveyors_[i].use(slots_[shared ? i / 2 * 2 : i]);
+    for (std::size_t gpu = 0; gpu < bays_.size(); ++gpu) {
+      for (std::size_t dealt = 0; const Staging::Lease& bay : bays_[gpu]) {
+        for (Bytes first; first + slot <= bay_size; first += slot) {
+          slots_[2 * gpu + (shared ? 0 : dealt++ % 2)].push_back(bay->pages.data() + first);
         }
       }
-      census.staged += staged;
-      census.largest_staged_tile = std::max(census.largest_staged_tile, staged);
     }
   }
-  return census;
-}
 
-Chunking chunking_for(const Trip& trip, const Census& census, int most_threads) {
-  const auto threads =
-      static_cast<int>(std::clamp<Index>(census.staged / (smallest_chunk * 2), 1, most_threads));
-  if (trip.tiles.size() == 1) return {smallest_chunk, slot_size, threads};
-  // The lanes must hold more than all threads' slots do, or threads would wait for each other.
-  const Bytes share = census.largest_staged_tile * trip.lanes / (slots_per_bay * threads);
-  const Bytes chunk = std::clamp(round_up(share, smallest_chunk), smallest_chunk, slot_size);
-  return {chunk, chunk, threads};
-}
+  // True once the trip needs no more calls.
+  bool pump() {
+    const std::lock_guard lock(pumping_);
+    while (!failed_ && step()) continue;
+    return progress_.launched == progress_.tiles.size() &&
+           std::ranges::all_of(conveyors_, &Conveyor::is_done);
+  }
+
+  void step_unless_busy() {
+    if (const std::unique_lock lock(pumping_, std::try_to_lock); lock) step();
+  }
+
+  bool step() {
+    bool moved = false;
+    for (const Side side : both_sides) {
+      for (Conveyor& conveyor : conveyors_) {
+        if (conveyor.side() == side && conveyor.advance()) moved = true;
+      }
+      if (side == Side::in && launch_next()) moved = true;
+    }
+    return moved;
+  }
+
+  bool launch_next() {
+    const std::size_t tile = progress_.launched;
+    if (!prepared_ || tile == progress_.tiles.size() || progress_.tiles[tile].unsent_uploads > 0 ||
+        !progress_.lane_is_free(tile)) {
+      return false;
+    }
+    if (progress_.trip.compute) progress_.trip.compute(tile);
+    ++progress_.launched;
+    return true;
+  }
+
+  // Copies a piece for each conveyor of this NUMA node, or else touches a chunk.
+  bool work(std::vector<Conveyor::Cursor>& cursors, int node, bool leads) {
+    const auto is_near = [&](const Conveyor& conveyor) {
+      return node == any_node || conveyor.gpu().info().numa_node == node;
+    };
+    bool worked = false;
+    for (std::size_t i = 0; i < conveyors_.size(); ++i) {
+      if (!is_near(conveyors_[i])) continue;
+      const auto copied = conveyors_[i].copy_piece(cursors[i]);
+      if (copied == Conveyor::Copied::chunk) has_news_ = true;
+      worked = worked || copied != Conveyor::Copied::nothing;
+    }
+    if (worked) return true;
+    const bool touched = std::ranges::any_of(conveyors_, [&](Conveyor& conveyor) {
+      return is_near(conveyor) && conveyor.touch_chunk(leads);
+    });
+    if (touched) has_news_ = true;
+    return touched;
+  }
+
+  TileProgress progress_;
+  std::vector<std::vector<Staging::Lease>> bays_;
+  std::vector<Conveyor::Slots> slots_;
+  std::deque<Conveyor> conveyors_;  // up and down for each GPU
+  std::mutex pumping_;
+  std::exception_ptr error_;
+  alignas(64) std::atomic<bool> has_news_{false};
+  alignas(64) std::atomic<bool> prepared_{false};
+  std::atomic<bool> is_over_{false};
+  std::atomic<bool> failed_{false};
+};
 
 }  // namespace
 
 void Mover::run(const Trip& trip) {
   const Census census = census_of(trip);
-  const Chunking chunking = chunking_for(trip, census, crew_.threads());
-  Progress progress(trip, chunking);
-
-  const auto lead = [&] {
-    progress.attempt([&] {
-      const Staging::Lease bay = census.staged > Bytes{} ? staging_.take(any_node) : nullptr;
-      progress.prepare();
-      Hand(progress, bay.get()).work(any_node);
-    });
-  };
-  const auto help = [&](int node) {
-    if (const Staging::Lease bay = staging_.try_take(node)) {
-      progress.attempt([&] { Hand(progress, bay.get()).work(spans_nodes_ ? node : any_node); });
-    }
-  };
-  crew_.run(chunking.threads - 1, lead, help);
-  if (progress.failed() || !census.ends_in_slots) {
-    for (Stream* stream : census.streams) progress.attempt([&] { stream->synchronize(); });
+  const auto threads =
+      static_cast<int>(std::clamp<Index>(census.staged / smallest_chunk, 1, crew_.threads()));
+  Journey journey(trip, census, chunking_for(census, threads), staging_);
+  crew_.run(
+      threads - 1, [&] { journey.lead(); },
+      [&](int node) { journey.help(spans_nodes_ ? node : any_node); });
+  if (journey.failed() || !census.ends_in_slots) {
+    for (Stream* stream : census.streams) journey.attempt([&] { stream->synchronize(); });
   }
-  progress.rethrow();
+  journey.rethrow();
   traffic_ += census.total.count;
 }
 

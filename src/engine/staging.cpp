@@ -1,61 +1,60 @@
 #include "engine/staging.h"
 
-#include <cstring>
+#include <algorithm>
 
 namespace fftlift {
+namespace {
 
-Bay::Bay(Backend& backend, int node)
-    : backend_(backend), node_(node), pages_(slot_size * slots_per_bay) {
-  // The first touch places the pages on this thread's NUMA node.
-  std::memset(pages_.data(), 0, pages_.range().bytes().size());
-  pin_ = backend.pin(pages_.range());
-}
+constexpr Index most_bays = 256_MiB / bay_size;
 
-Stream& Bay::stream(Index slot, const Gpu& gpu) {
-  auto& stream = streams_[{slot, gpu.id()}];
-  if (!stream) stream = backend_.make_stream(gpu.id());
-  return *stream;
-}
+}  // namespace
 
-Staging::Lease Staging::take(int node, bool wait) {
-  const auto give_back = [this](Bay* bay) {
-    const std::lock_guard lock(mutex_);
-    if (bay == nullptr) --count_;
-    if (bay != nullptr) idle_.emplace_back(bay);
-    returned_.notify_one();
-  };
+std::vector<std::vector<Staging::Lease>> Staging::take(std::span<const int> nodes, Index wanted) {
+  std::vector<std::vector<Lease>> bays(nodes.size());
+  if (nodes.empty()) return bays;
   std::unique_lock lock(mutex_);
-  const auto can_take = [&] { return !idle_.empty() || count_ < most_bays; };
-  if (!wait && !can_take()) return nullptr;
-  returned_.wait(lock, can_take);
-  auto near = std::ranges::find(idle_, node, &Bay::node);
-  if (near == idle_.end() && count_ == most_bays) near = idle_.begin();
-  if (near != idle_.end()) {
-    Lease lease(near->release(), give_back);
-    idle_.erase(near);
-    return lease;
-  }
-  ++count_;
-  lock.unlock();
+  returned_.wait(lock, [&] { return most_bays - lent_ >= std::ssize(nodes); });
+  // Half of what is left, so that other threads' executes still find some.
+  const Index each = std::clamp<Index>((most_bays - lent_) / 2 / std::ssize(nodes), 1, wanted);
   try {
-    return {new Bay(backend_, node), give_back};
+    for (auto& own : bays) own.reserve(static_cast<std::size_t>(each));
+    for (std::size_t i = 0; i < nodes.size(); ++i) {
+      while (std::ssize(bays[i]) < each) bays[i].push_back(take_one(nodes[i]));
+    }
   } catch (...) {
-    give_back(nullptr);
+    lock.unlock();
     throw;
   }
+  return bays;
 }
 
-Staging::Lease Staging::try_take(int node) noexcept {
-  try {
-    return take(node, false);
-  } catch (const std::exception&) {
-    return nullptr;
+// The longest idle comes first: its lines have left the cores' caches, where DMA finds them slowly.
+Staging::Lease Staging::take_one(int node) {
+  auto near = std::ranges::find(idle_, node, [](const auto& bay) { return bay->node; });
+  if (near == idle_.end() && lent_ + std::ssize(idle_) == most_bays) near = idle_.begin();
+  std::unique_ptr<Bay> bay;
+  if (near != idle_.end()) {
+    bay = std::move(*near);
+    idle_.erase(near);
+  } else {
+    bay = std::make_unique<Bay>(Bay{node, Pages(bay_size), nullptr});
+    bay->pages.populate_on(node);
+    bay->pin = backend_.pin(bay->pages.range());
   }
+  ++lent_;
+  return {bay.release(), [this](Bay* returned) { give_back(returned); }};
+}
+
+void Staging::give_back(Bay* bay) {
+  const std::lock_guard lock(mutex_);
+  idle_.emplace_back(bay);
+  --lent_;
+  returned_.notify_all();
 }
 
 Bytes Staging::size() {
   const std::lock_guard lock(mutex_);
-  return slot_size * slots_per_bay * count_;
+  return bay_size * (lent_ + std::ssize(idle_));
 }
 
 }  // namespace fftlift

@@ -2,31 +2,23 @@
 #pragma once
 
 #include <condition_variable>
+#include <deque>
+#include <functional>
+#include <mutex>
+#include <span>
 
 #include "core/mappings.h"
-#include "engine/gpu.h"
+#include "device/backend.h"
 
 namespace fftlift {
 
-inline constexpr Bytes slot_size = 2_MiB;
-inline constexpr Index slots_per_bay = 2;  // a thread fills or empties one while the other moves
-inline constexpr Index most_bays = 256_MiB / (slot_size * slots_per_bay);
+inline constexpr Bytes bay_size = 4_MiB;
 
-// One thread's slots, each with a stream on every GPU that it has served.
-class Bay {
- public:
-  Bay(Backend& backend, int node);
-
-  [[nodiscard]] int node() const { return node_; }
-  [[nodiscard]] std::byte* slot(Index slot) const { return pages_.data() + slot_size * slot; }
-  Stream& stream(Index slot, const Gpu& gpu);
-
- private:
-  Backend& backend_;
-  int node_;
-  Pages pages_;
-  std::unique_ptr<Pin> pin_;
-  std::map<std::pair<Index, DeviceId>, std::unique_ptr<Stream>> streams_;
+// A block of it.
+struct Bay {
+  int node;
+  Pages pages;
+  std::unique_ptr<Pin> pin;
 };
 
 class Staging {
@@ -35,20 +27,19 @@ class Staging {
 
   explicit Staging(Backend& backend) : backend_(backend) {}
 
-  // Waits if all bays are in use.
-  Lease take(int node) { return take(node, true); }
-  // Null if none can be had now.
-  Lease try_take(int node) noexcept;
+  // Up to `wanted` bays for each of these NUMA nodes. Waits until each can have one.
+  std::vector<std::vector<Lease>> take(std::span<const int> nodes, Index wanted);
   [[nodiscard]] Bytes size();
 
  private:
-  Lease take(int node, bool wait);
+  Lease take_one(int node);
+  void give_back(Bay* bay);
 
   Backend& backend_;
   std::mutex mutex_;
   std::condition_variable returned_;
-  std::vector<std::unique_ptr<Bay>> idle_;
-  Index count_ = 0;
+  std::deque<std::unique_ptr<Bay>> idle_;
+  Index lent_ = 0;
 };
 
 }  // namespace fftlift

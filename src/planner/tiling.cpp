@@ -12,8 +12,7 @@ namespace fftlift {
 namespace {
 
 constexpr Index overlapping_lanes = 3;  // one each to upload, compute and download
-constexpr Index enough_tiles = 16;      // that filling the pipeline is a small part of the time
-constexpr Index most_lanes = 16;        // copy threads work on several tiles at once
+constexpr Index most_lanes = 16;        // so that the link never waits for a free one
 
 // In place, a tile may be written while a later one is still unread. That is safe along the batch
 // axes on which each member's output lands on no other member's input.
@@ -54,21 +53,27 @@ class Tiler {
       : pass_(std::move(pass)), limits_(limits), cuttable_(cuttable_axes(pass_.problem)) {}
 
   std::optional<Tiling> dealt() {
-    // Each run costs a walk of the page tables, so short ones cost more than a lack of overlap
-    // does.
-    constexpr std::array<std::pair<Bytes, Index>, 9> choices{{{64_KiB, overlapping_lanes},
-                                                              {16_KiB, overlapping_lanes},
-                                                              {2_KiB, overlapping_lanes},
-                                                              {{512}, overlapping_lanes},
-                                                              {{256}, overlapping_lanes},
-                                                              {{512}, 1},
-                                                              {{128}, 1},
-                                                              {{32}, 1},
-                                                              {{1}, 1}}};
-    for (const auto& [run, lanes] : choices) {
+    // Each run costs a walk of the page tables, so short ones cost more than a pipeline of few
+    // tiles does, and very short ones more than no overlap at all.
+    struct Choice {
+      Bytes run;
+      Index tiles = 0;  // at least, for each GPU
+      Index lanes = overlapping_lanes;
+    };
+    constexpr std::array<Choice, 11> choices{{{64_KiB, 16},
+                                              {16_KiB, 16},
+                                              {8_KiB, 8},
+                                              {4_KiB, 8},
+                                              {2_KiB, 8},
+                                              {{512}},
+                                              {{256}},
+                                              {{512}, 0, 1},
+                                              {{128}, 0, 1},
+                                              {{32}, 0, 1},
+                                              {{1}, 0, 1}}};
+    for (const auto& [run, tiles, lanes] : choices) {
       pass_.tiling = {smallest_tile(run)};
-      const bool too_few = run > Bytes{512} && pass_.tile_count() < enough_tiles * limits_.gpus;
-      if (too_few || !fits(lanes)) continue;
+      if (pass_.tile_count() < tiles * limits_.gpus || !fits(lanes)) continue;
       grow(lanes);
       Tiling& tiling = pass_.tiling;
       const Bytes lane = lane_memory();
@@ -119,7 +124,7 @@ class Tiler {
     const Bytes per_call = pass_.problem.filtered ? 512_KiB : 160_KiB;
     const Bytes hiding_calls =
         per_call * make_tile_program(pass_, pass_.tiling.tile, {})[0].calls();
-    const Bytes balanced{static_cast<Index>(256 * std::sqrt(static_cast<double>(share.count)))};
+    const Bytes balanced{static_cast<Index>(512 * std::sqrt(static_cast<double>(share.count)))};
     const Bytes target = std::min(share, std::max(balanced, hiding_calls));
     std::vector<Index>& tile = pass_.tiling.tile;
     for (std::size_t axis = tile.size(); axis-- > 0;) {

@@ -81,7 +81,7 @@ void Array::move(Side side) {
   for (Index shard = 0; const HostBox& box : boxes) {
     (side == Side::in ? trip.tiles[0].uploads : trip.tiles[0].downloads)
         .push_back({host(), &box, data(shard), &site_->gpu(shard), &site_->stream(shard),
-                    use.pinned() && suits_dma(box)});
+                    &site_->stream(shard), use.pinned() && suits_dma(box)});
     ++shard;
   }
   site_->synchronize();

@@ -17,9 +17,10 @@ Array* sole_container(const std::vector<Array*>& arrays, const std::vector<Addre
 
 // Returns the GPUs that ran it, or 0 once the host has all that it needs to.
 int run_or_fetch(const Call& call) {
-  Visit visit;
   const auto in_spans = spans_of(call, Side::in);
   const auto out_spans = spans_of(call, Side::out);
+  if (!touches_any(in_spans) && !touches_any(out_spans)) return 0;
+  Visit visit;
   const auto read = visit.arrays_over(in_spans);
   const auto written = visit.arrays_over(out_spans);
   Array* in = sole_container(read, in_spans);
@@ -64,10 +65,8 @@ void execute(const Plan& plan, const Arrays& arrays, FunctionRef<void()> run_fft
   const Stopwatch stopwatch;
   const Call call = bind(plan.problem, arrays);
   try {
-    if (touches_any(spans_of(call, Side::in)) || touches_any(spans_of(call, Side::out))) {
-      if (const int gpus = run_or_fetch(call))
-        return runtime.count_resident(plan, gpus, stopwatch.elapsed());
-    }
+    if (const int gpus = run_or_fetch(call))
+      return runtime.count_resident(plan, gpus, stopwatch.elapsed());
   } catch (const std::exception& error) {
     if (dynamic_cast<const DeviceError*>(&error) != nullptr) runtime.count_failure(error);
     static constinit std::atomic<bool> has_warned{false};

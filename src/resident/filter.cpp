@@ -46,10 +46,6 @@ class JobQueue {
   int threads_ = 0;
 };
 
-Index spectrum_length(const Problem& rows) {
-  return rows.kind == Kind::c2c ? rows.axes[0].length : half_length(rows.axes[0].length);
-}
-
 }  // namespace
 
 FilterJob::FilterJob(const Geometry& rows, const void* in, const void* weights, void* out)
@@ -64,8 +60,7 @@ FilterJob::FilterJob(const Geometry& rows, const void* in, const void* weights, 
                                               .filtered = true});
   call_ = bind(problem,
                {{static_cast<std::byte*>(const_cast<void*>(in))}, {static_cast<std::byte*>(out)}});
-  const auto filter =
-      AddressRange::of(weights, real_size(rows.precision) * 2 * spectrum_length(problem));
+  const auto filter = AddressRange::of(weights, filter_bytes(problem));
   const auto written = AddressRange::of(out, rows.bytes());
   if (call_.problem.placement == Placement::overlapping || filter.overlaps(written)) {
     throw Failure(FFTLIFT_OVERLAP, "the output overlaps the weights, or only a part of the input");
@@ -85,7 +80,7 @@ void FilterJob::run_on_gpu() noexcept {
   Runtime& runtime = Runtime::get();
   try {
     if (const Lifecycle::Access engine(runtime.lifecycle()); engine) {
-      engine->execute(call_, engine->claim(call_), Seconds::max(), weights_);
+      engine->execute(call_, weights_);
       // Before a waiting fork goes ahead, or the child would filter the rows again.
       state_ = State::done;
       return;
@@ -104,8 +99,8 @@ void FilterJob::finish() {
 void FilterJob::run_on_host() const {
   const Problem& rows = call_.problem;
   const bool real = rows.kind != Kind::c2c;
-  const Index columns = spectrum_length(rows);
-  std::vector<std::byte> row((real_size(rows.precision) * 2 * columns).size());
+  const Index columns = filter_bytes(rows) / (real_size(rows.precision) * 2);
+  std::vector<std::byte> row(filter_bytes(rows).size());
   const Arrays in_place{{row.data()}, {row.data()}};
   const auto plan = [&](Kind kind, Direction direction) {
     auto made = fftw::Client::real().plan(

@@ -98,7 +98,7 @@ bool Runtime::run_on_gpu(const Plan& plan, const Call& call) {
   if (itinerary->time(claim.is_pinned()) > rival) {
     return stay(plan, "FFTW is modelled faster unless its arrays come back and can be pinned");
   }
-  const Outcome outcome = engine->execute(call, claim, rival);
+  const Outcome outcome = engine->execute(itinerary, call, claim, rival);
 
   // The arrays hold the result now, so nothing may send this execute to FFTW as well.
   const auto count = [&]() noexcept {

@@ -19,7 +19,7 @@ class Rig {
   [[nodiscard]] Engine& engine() { return engine_; }
 
   // Throws unless a GPU ran it.
-  Outcome run(const Call& call) { return engine_.execute(call, engine_.claim(call)); }
+  Outcome run(const Call& call) { return engine_.execute(call); }
 
   Outcome check(Trial& trial) {
     BOOST_TEST_INFO_SCOPE(to_text(trial.call().problem));

@@ -109,6 +109,23 @@ class SimStream final : public Stream {
         queue_, {[] {}, leader.queue_, leader.queue_->done + std::ssize(leader.queue_->pending)});
   }
 
+  Mark mark() override {
+    const auto lock = world_.call();
+    return Mark{queue_->done + std::ssize(queue_->pending)};
+  }
+
+  // Only an answer of yes counts as a call, so that the count does not depend on timing.
+  bool has_reached(Mark mark) override {
+    {
+      const std::lock_guard lock(world_.mutex);
+      const auto is_pending = [&] { return Mark{queue_->done} < mark && !queue_->pending.empty(); };
+      if (is_pending()) world_.run_some();
+      if (is_pending()) return false;
+    }
+    const auto lock = world_.call();
+    return true;
+  }
+
   void synchronize() override {
     {
       // Even a wait that reports an error has waited.

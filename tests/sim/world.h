@@ -44,6 +44,7 @@ class World {
 
   // Work runs late, and in any order that the streams allow.
   void enqueue(const std::shared_ptr<Queue>& queue, Queue::Work work);
+  void run_some();
   void finish(const Queue& queue);
   void drop_work();
 
@@ -61,8 +62,6 @@ class World {
   Ranges pins;
 
  private:
-  void run_some();
-
   Index calls_until_failure_;
   bool sticky_;
   bool lost_ = false;

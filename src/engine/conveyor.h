@@ -1,0 +1,103 @@
+// What crosses one GPU's link in one direction, as a line of chunks. A chunk of a pageable array
+// passes through a pinned slot, which all threads fill or empty together.
+#pragma once
+
+#include <deque>
+#include <optional>
+
+#include "engine/trip.h"
+
+namespace fftlift {
+
+// How far a trip's tiles are. Only the thread that calls the device uses it.
+struct TileProgress {
+  struct Tile {
+    Index unsent_uploads = 0;
+    Index unfinished_downloads = 0;
+  };
+
+  const Trip& trip;
+  std::vector<Tile> tiles;
+  std::size_t launched = 0;
+
+  [[nodiscard]] bool lane_is_free(std::size_t tile) const {
+    return tile < trip.lanes ||
+           (tile - trip.lanes < launched && tiles[tile - trip.lanes].unfinished_downloads == 0);
+  }
+};
+
+struct Chunking {
+  Bytes chunk;
+  Bytes piece;      // that a thread copies at a time
+  Index slots = 1;  // for each conveyor
+};
+
+class Conveyor {
+ public:
+  using Slots = std::deque<std::byte*>;
+  // A thread's place in the line.
+  using Cursor = std::size_t;
+  enum class Copied : std::uint8_t { nothing, piece, chunk };
+
+  Conveyor(const Gpu& gpu, Side side, Chunking chunking, TileProgress& progress);
+
+  [[nodiscard]] const Gpu& gpu() const { return gpu_; }
+  [[nodiscard]] Side side() const { return side_; }
+  [[nodiscard]] Index staged_chunks() const { return staged_chunks_; }
+  void use(Slots& slots) { slots_ = &slots; }
+
+  // These two are for one thread at a time. False if there was nothing to do.
+  bool advance() { return side_ == Side::in ? advance_uploads() : advance_downloads(); }
+  [[nodiscard]] bool is_done() const {
+    return (side_ == Side::in ? sent_ : released_) == chunks_.size();
+  }
+
+  // These are for any thread.
+  Copied copy_piece(Cursor& cursor);
+
+  // Makes the pages of a fresh output: of any chunk, or only of one that is waited for.
+  bool touch_chunk(bool only_if_due);
+
+ private:
+  struct alignas(64) Chunk {
+    const Move* move = nullptr;
+    std::size_t tile = 0;
+    Bytes first{};  // in the dense image
+    Bytes bytes{};  // that the host must copy, so none if the move is direct
+    std::byte* slot = nullptr;
+    Stream::Mark mark{};
+    std::atomic<Index> claimed{0};
+    std::atomic<Index> copied{0};
+    std::atomic<bool> touched{false};
+
+    [[nodiscard]] bool is_copied() const { return copied == bytes.count; }
+    [[nodiscard]] bool has_crossed() const { return move->direct || move->link->has_reached(mark); }
+  };
+
+  bool advance_uploads();
+  bool advance_downloads();
+  void upload(Chunk& chunk);
+  void download(Chunk& chunk);
+  void send(Chunk& chunk) const;
+  bool may_write_directly(const Move& move);
+  bool take_slot(Chunk& chunk);
+  void release_slot();
+
+  const Gpu& gpu_;
+  Side side_;
+  Bytes piece_;
+  TileProgress& progress_;
+  Slots* slots_ = nullptr;
+  std::vector<Chunk> chunks_;
+  Index staged_chunks_ = 0;
+  // Each counts the chunks that have passed a point.
+  std::size_t sent_ = 0;
+  std::size_t arrived_ = 0;
+  std::size_t released_ = 0;
+  std::optional<Stream::Mark> first_result_;
+  alignas(64) std::atomic<std::size_t> opened_{0};  // to the copy threads
+  std::atomic<std::size_t> touching_{0};
+  std::atomic<bool> waits_for_link_{false};
+};
+
+}  // namespace fftlift
