@@ -31,7 +31,7 @@ target_link_libraries(fftlift_core PUBLIC fmt::fmt-header-only nlohmann_json::nl
   Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_definitions(fftlift_core PUBLIC FFTLIFT_VERSION="${PROJECT_VERSION}")
 
-fftlift_layer(planner USES core SOURCES model.cpp profile.cpp program.cpp program_builder.cpp
+fftlift_layer(planner USES core SOURCES cpu_model.cpp model.cpp plan_reading.cpp profile.cpp program.cpp program_builder.cpp
   schedule.cpp tile_program.cpp tiling.cpp)
 
 fftlift_layer(device USES core SOURCES host_steps.cpp loader.cpp)

@@ -5,6 +5,7 @@
 #include "core/notation.h"
 #include "core/text.h"
 #include "engine/engine.h"
+#include "planner/cpu_model.h"
 
 namespace fftlift::cli {
 namespace {
@@ -86,8 +87,8 @@ int explain(const ExplainSettings& settings) {
   facts.add({"machine", fmt::format("{} cores; {} x {} of GPU memory ({})", machine.cores,
                                     limits.gpus, to_text(limits.gpu_memory), name)});
   facts.add({"route", route});
-  facts.add({"modelled",
-             fmt::format("{} on FFTW with {} thread(s)", to_text(on_fftw), settings.plan_threads)});
+  facts.add({"modelled", fmt::format("{} on FFTW with {} thread(s), if it finds a good plan",
+                                     to_text(on_fftw), settings.plan_threads)});
   if (schedule.route != Route::fftw) {
     facts.add({"", to_text(pinned) + " on the GPU, for arrays that come back"});
     facts.add({"", to_text(staged) + " on the GPU, for arrays seen once"});

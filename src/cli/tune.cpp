@@ -16,6 +16,8 @@
 #include "device/loader.h"
 #include "engine/gpu_choice.h"
 #include "fftw/client.h"
+#include "fftw/real.h"
+#include "planner/plan_reading.h"
 #include "planner/profile.h"
 
 namespace fftlift::cli {
@@ -87,6 +89,23 @@ Seconds fftw_butterfly(std::initializer_list<const char*> problems) {
   return fastest;
 }
 
+// A batch of trivial rows, one for each thread, is one parallel loop and nothing else.
+Seconds fftw_thread_wake(Seconds usual) {
+  const int threads = std::min(usable_cores(), 64);
+  if (threads == 1) return usual;
+  const fftw::Client real = fftw::Client::real();
+  real.call(Precision::f64, "init_threads");
+  real.call(Precision::f64, "plan_with_nthreads", threads);
+  const Problem problem = parse_problem(fmt::format("c2c:16,batch={}", threads));
+  const TestArrays arrays(problem, true);
+  const auto plan = real.plan(problem, arrays.arrays(), FFTW_ESTIMATE);
+  const auto work =
+      plan ? read_plan(fftw::plan_text(problem.precision, plan->handle()), problem.precision)
+           : std::nullopt;
+  if (!work || work->forks == 0 || !fftw::has_own_threads(problem.precision)) return usual;
+  return median_time([&] { plan->execute(arrays.arrays()); }) / work->waking();
+}
+
 std::string in_gigabytes(Bandwidth rate) {
   return fmt::format("{:.1f} GB/s", rate.bytes_per_second / 1e9);
 }
@@ -117,6 +136,7 @@ int tune() {
   show_progress("[5/5] FFTW");
   profile.fftw_in_cache = fftw_butterfly({"c2c:2^14", "c2c:128x128"});
   profile.fftw_beyond_cache = fftw_butterfly({"c2c:1024x1024", "c2c:128x128x128"});
+  profile.thread_wake = fftw_thread_wake(profile.thread_wake);
   end_progress();
 
   Table table({"GPU", profile.gpu}, "ll");
@@ -129,9 +149,10 @@ int tune() {
   table.add({"memory",
              fmt::format("{} copied by one core, {} of traffic by all",
                          in_gigabytes(profile.copy_thread), in_gigabytes(profile.host_memory))});
-  table.add({"FFTW", fmt::format("{:.2f} ns for each n log2 n in cache, {:.2f} beyond",
-                                 profile.fftw_in_cache.count() * 1e9,
-                                 profile.fftw_beyond_cache.count() * 1e9)});
+  table.add({"FFTW",
+             fmt::format("{:.2f} ns for each n log2 n in cache, {:.2f} beyond; {} to wake a thread",
+                         profile.fftw_in_cache.count() * 1e9,
+                         profile.fftw_beyond_cache.count() * 1e9, to_text(profile.thread_wake))});
   table.print(stdout);
   try {
     save_profile(profile);

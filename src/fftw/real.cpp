@@ -4,6 +4,8 @@
 #include <link.h>
 
 #include <array>
+#include <cstdlib>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -75,6 +77,19 @@ std::string core_path(Precision precision) {
   return path_of(anchor);
 }
 
+// A function that only some FFTWs have, and that must not come from another one.
+template <class Function>
+Function* in_core_or(Function* otherwise, Precision precision, const char* name,
+                     std::array<std::atomic<void*>, 2>& known) {
+  std::atomic<void*>& address = known[static_cast<std::size_t>(precision)];
+  if (address == nullptr) {
+    void* found = load_symbol(core_path(precision), name);
+    dlerror();
+    address = found != nullptr ? found : reinterpret_cast<void*>(otherwise);
+  }
+  return reinterpret_cast<Function*>(address.load());
+}
+
 }  // namespace
 
 void* find_symbol(Precision precision, const char* name) {
@@ -94,14 +109,17 @@ void* find_symbol(Precision precision, const char* name) {
 
 int mkl_threads(Precision precision) {
   static constinit std::array<std::atomic<void*>, 2> known{};
-  static constexpr auto not_mkl = +[] { return 0; };
-  std::atomic<void*>& count_threads = known[static_cast<std::size_t>(precision)];
-  if (count_threads == nullptr) {
-    void* found = load_symbol(core_path(precision), "MKL_Get_Max_Threads");
-    dlerror();
-    count_threads = found != nullptr ? found : reinterpret_cast<void*>(not_mkl);
-  }
-  return reinterpret_cast<int (*)()>(count_threads.load())();
+  return in_core_or(
+      +[] { return 0; }, precision, "MKL_Get_Max_Threads", known)();
+}
+
+std::string plan_text(Precision precision, const void* plan) {
+  static constinit std::array<std::atomic<void*>, 2> known{};
+  const auto print = in_core_or(
+      +[](const void* /*plan*/) -> char* { return nullptr; }, precision,
+      precision == Precision::f32 ? "fftwf_sprint_plan" : "fftw_sprint_plan", known);
+  const std::unique_ptr<char, decltype(&std::free)> text(print(plan), std::free);
+  return text ? text.get() : "";
 }
 
 bool has_own_threads(Precision precision) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <string>
 
 #include "core/scalars.h"
 
@@ -15,6 +16,9 @@ int mkl_threads(Precision precision);
 
 // True if the real FFTW's threads are its own, and not OpenMP's or MKL's.
 bool has_own_threads(Precision precision);
+
+// What fftw_sprint_plan gives, or nothing if the real FFTW lacks that.
+std::string plan_text(Precision precision, const void* plan);
 
 // One function, looked up at its first call.
 class Symbol {

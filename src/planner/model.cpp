@@ -11,39 +11,8 @@ namespace {
 
 double real(Index count) { return static_cast<double>(count); }
 
-// The n log2 n of the complex transform that is as much work, with `penalty(p)` for an axis whose
-// largest prime factor is p.
-double butterflies(const Problem& problem, auto penalty) {
-  double per_element = 0;
-  for (const Axis& axis : problem.axes) {
-    const Index length =
-        problem.kind == Kind::r2r ? core_fft(axis.kind, axis.length).length : axis.length;
-    per_element +=
-        std::max(std::log2(real(axis.length)), 2.0) * penalty(largest_prime_factor(length));
-  }
-  const double elements =
-      real(product_of_lengths(problem.axes) * product_of_lengths(problem.batch));
-  return elements * per_element * (problem.kind == Kind::c2c ? 1 : 0.5);
-}
-
 double copying_cores(const Machine& machine) {
   return std::min(machine.copy_threads, machine.cores);
-}
-
-Bytes traffic_of(const Problem& problem) {
-  return layout_of(problem, Side::in).bytes() + layout_of(problem, Side::out).bytes();
-}
-
-// From 0 while these bytes fit in a core's own cache, to 1 at 16 times that.
-double beyond_cache(Bytes bytes) {
-  return std::clamp(std::log2(real(bytes.count) / real((1_MiB).count)) / 4, 0.0, 1.0);
-}
-
-// Strides that are large powers of two defeat the cache, and only a measured plan avoids them.
-double aliased_axes(const Problem& problem) {
-  return real(std::ranges::count_if(problem.axes, [&](const Axis& axis) {
-    return axis.length >= 64 && axis.out % (2_KiB / real_size(problem.precision)) == 0;
-  }));
 }
 
 // The time that one side of a tile takes of the link, and of the copy threads.
@@ -115,29 +84,21 @@ Seconds pass_time(const Pass& pass, bool pinned, const Machine& machine) {
 
 }  // namespace
 
-Seconds fftw_time(const Problem& problem, CpuPlan plan, const Machine& machine) {
-  const Profile& profile = machine.profile;
-  const Bytes traffic = traffic_of(problem);
-  const Index members = product_of_lengths(problem.batch);
-  // Members that interleave, as columns do, pass through the cache together.
-  Problem member = problem;
-  member.batch.clear();
-  const double spill = std::max(beyond_cache(traffic / (2 * members)),
-                                0.6 * beyond_cache(layout_of(member, Side::out).reach().bytes()));
-  const Seconds each = profile.fftw_in_cache + (profile.fftw_beyond_cache - profile.fftw_in_cache) *
-                                                   spill * (plan.mkl ? 0.3 : 1);
-  const auto awkward = [](Index prime) { return prime > 64 ? 3.5 : prime > 13 ? 2.0 : 1.0; };
-  const Seconds one_core =
-      each * butterflies(problem, awkward) * (problem.precision == Precision::f32 ? 0.7 : 1) *
-      (problem.kind == Kind::r2r ? 2 : 1) * (plan.mkl ? 0.7 : 1) *
-      (plan.measured || plan.mkl ? 1 : 1 + 0.9 * spill * aliased_axes(problem));
-  const int threads = std::min(plan.threads, machine.cores);
-  // A batch is one parallel loop, and a single transform several.
-  const double loops = members >= threads ? 1 : std::max(3.0, 2 * real(std::ssize(problem.axes)));
-  const Seconds waking{threads == 1 ? 0 : loops * threads * (plan.threads_sleep ? 2e-6 : 0.1e-6)};
-  const Seconds in_parallel = one_core / std::pow(threads, plan.mkl ? 1 : 0.8) + waking;
-  const Seconds streaming = traffic > 64_MiB ? traffic / profile.host_memory : Seconds{};
-  return std::max(in_parallel, streaming);
+double butterflies(const Problem& problem, double (*penalty)(Index prime)) {
+  double per_element = 0;
+  for (const Axis& axis : problem.axes) {
+    const Index length =
+        problem.kind == Kind::r2r ? core_fft(axis.kind, axis.length).length : axis.length;
+    per_element +=
+        std::max(std::log2(real(axis.length)), 2.0) * penalty(largest_prime_factor(length));
+  }
+  const double elements =
+      real(product_of_lengths(problem.axes) * product_of_lengths(problem.batch));
+  return elements * per_element * (problem.kind == Kind::c2c ? 1 : 0.5);
+}
+
+Bytes traffic_of(const Problem& problem) {
+  return layout_of(problem, Side::in).bytes() + layout_of(problem, Side::out).bytes();
 }
 
 Seconds gpu_time(const Schedule& schedule, bool pinned, const Machine& machine) {

@@ -14,16 +14,11 @@ struct Machine {
   double links = 1;  // that this process has to itself: less than 1 if ranks share a GPU
 };
 
-// How the CPU would run a plan.
-struct CpuPlan {
-  int threads = 1;
-  bool measured = false;
-  bool mkl = false;
-  bool threads_sleep = true;  // as FFTW's own do between loops; OpenMP's spin
-};
-
-// Errs towards too little, so that a tie stays with FFTW.
-Seconds fftw_time(const Problem& problem, CpuPlan plan, const Machine& machine);
+// The n log2 n of the complex transform that is as much work, with `penalty(p)` for an axis whose
+// largest prime factor is p.
+double butterflies(const Problem& problem, double (*penalty)(Index prime));
+// Read plus written.
+Bytes traffic_of(const Problem& problem);
 
 // `pinned` arrays need no copy threads where their runs are long enough.
 Seconds gpu_time(const Schedule& schedule, bool pinned, const Machine& machine);

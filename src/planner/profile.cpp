@@ -16,6 +16,7 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 constexpr int profile_version = 1;
+constexpr const char* optional_field = "thread_wake_seconds";
 constexpr std::size_t largest_profile = 1U << 16U;
 
 std::string host_name() {
@@ -43,6 +44,7 @@ Profile map_numbers(Profile profile, auto convert) {
   profile.double_flops = convert("double_flops", profile.double_flops);
   time("fftw_in_cache_seconds", profile.fftw_in_cache);
   time("fftw_beyond_cache_seconds", profile.fftw_beyond_cache);
+  time(optional_field, profile.thread_wake);
   return profile;
 }
 
@@ -55,6 +57,7 @@ Profile parse_profile(const std::string& text) {
   if (!field("gpu").is_string()) throw BadInput("it names no gpu");
   Profile profile = map_numbers({}, [&](const char* name, double usual) {
     constexpr double widest_ratio = 1e6;
+    if (name == std::string_view(optional_field) && !json.contains(name)) return usual;
     const double value = field(name).is_number() ? field(name).get<double>() : 0;
     if (value < usual / widest_ratio || value > usual * widest_ratio) {
       throw BadInput(fmt::format("{} is missing or not a plausible number", name));

@@ -23,7 +23,8 @@ struct Profile {
   // FFTW's time on one core for each of the n log2 n of a complex double transform.
   Seconds fftw_in_cache{0.33e-9};
   Seconds fftw_beyond_cache{1.1e-9};
-  std::string gpu{};  // that it was measured on; empty for the defaults
+  Seconds thread_wake{1.5e-6};  // for each of FFTW's own threads, in each parallel loop
+  std::string gpu{};            // that it was measured on; empty for the defaults
 };
 
 // One file for each host, as cluster nodes share a home folder.

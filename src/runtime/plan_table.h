@@ -6,7 +6,7 @@
 #include <memory>
 
 #include "core/problem.h"
-#include "planner/model.h"
+#include "planner/cpu_model.h"
 
 namespace fftlift {
 
@@ -19,6 +19,7 @@ struct Plan {
   Seconds fftw_time{};               // by the model
   std::shared_ptr<Record> record{};  // null if it stays with FFTW and nobody is counting
   bool may_lift = false;
+  bool awaits_reading = false;     // so `fftw_time` is that of a good plan, not of this one
   bool skipped_measuring = false;  // so FFTW's plan is fit only for emergencies
   int copies = 1;
   unsigned flags = 0;

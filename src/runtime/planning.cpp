@@ -11,8 +11,6 @@
 namespace fftlift {
 namespace {
 
-// Below this no GPU wins, and a program that plans nothing larger reads no file on our account.
-constexpr Index fewest_elements = 4096;
 constexpr Bytes assumed_gpu_memory = 64_GiB;
 // FFTW_MEASURE runs a transform at least this often, on one thread or another.
 constexpr double runs_when_measuring = 100;
@@ -47,7 +45,7 @@ void* Runtime::plan(std::unique_ptr<Plan> plan, unsigned flags,
   if (!succeeds([&] { assess(*plan); })) plan->may_lift = false;
   void* handle = real_plan_for(*plan, plan_on_fftw);
   if (handle == nullptr) return nullptr;
-  succeeds([&] { welcome(*plan); });
+  succeeds([&] { welcome(*plan, handle); });
   const bool is_recycled = plan->is_recycled;
   if (succeeds([&] { remember(handle, std::move(plan)); })) return handle;
   remember(handle, nullptr);
@@ -77,7 +75,9 @@ void* Runtime::real_plan_for(Plan& plan, FunctionRef<void*(unsigned)> plan_on_ff
 }
 
 // Once FFTW has agreed that there is such a plan.
-void Runtime::welcome(Plan& plan) {
+void Runtime::welcome(Plan& plan, const void* handle) {
+  if (plan.awaits_reading && !plan.skipped_measuring) read_fftws_plan(plan, handle);
+  if (!plan.may_lift && !explains_) plan.record.reset();
   if (plan.skipped_measuring) {
     fftw::mark_as_measured(plan.problem, plan.flags);
   } else if (plan.may_lift && options_.mode == Mode::gpu) {
@@ -94,25 +94,48 @@ void Runtime::welcome(Plan& plan) {
 
 void Runtime::assess(Plan& plan) {
   const Problem& problem = plan.problem;
+  if (!explains_ && options_.mode == Mode::fftw) return;
+  // Waking its threads can take FFTW longer than a GPU takes for the whole transform.
+  plan.cpu.threads = planner_settings(problem.precision).threads;
+  // A program that plans nothing larger reads no file on our account.
   const bool is_small =
-      options_.mode != Mode::gpu &&
-      product_of_lengths(problem.axes) * product_of_lengths(problem.batch) < fewest_elements;
-  if (!explains_ && (is_small || options_.mode == Mode::fftw)) return;
+      options_.mode != Mode::gpu && plan.cpu.threads == 1 && is_too_small_for_a_gpu(problem);
+  if (is_small && !explains_) return;
   if (!is_small) {
     const int mkl_threads = fftw::mkl_threads(problem.precision);
     plan.cpu.mkl = mkl_threads > 0;
-    plan.cpu.threads = std::max<int>(mkl_threads, planner_settings(problem.precision).threads);
+    plan.cpu.threads = std::max(mkl_threads, plan.cpu.threads);
     plan.cpu.threads_sleep = plan.cpu.threads > 1 && fftw::has_own_threads(problem.precision);
   }
   const std::lock_guard lock(mutex_);
-  auto record = records_.of(problem);
-  plan.record = record;
-  const std::string why = is_small ? "it is too small to gain from a GPU" : why_not_lifted(plan);
+  plan.record = records_.of(problem);
+  if (is_small) return note_route(plan, Route::fftw, "it is too small to gain from a GPU");
+  if (const char* why = why_unsupported(problem)) return note_route(plan, Route::fftw, why);
+  const auto& reading = plan.record->reading;
+  const bool is_read =
+      reading && reading->threads == plan.cpu.threads && reading->flags == plan.flags;
+  plan.awaits_reading = !is_read && options_.mode != Mode::gpu;
+  plan.fftw_time = is_read ? reading->fftw_time : fftw_time(problem, plan.cpu, machine());
+  judge(plan);
+}
+
+void Runtime::read_fftws_plan(Plan& plan, const void* handle) {
+  const Precision precision = plan.problem.precision;
+  const auto work =
+      plan.cpu.mkl ? std::nullopt : read_plan(fftw::plan_text(precision, handle), precision);
+  const std::lock_guard lock(mutex_);
+  plan.fftw_time = fftw_time(plan.problem, plan.cpu, machine(), work);
+  plan.record->reading = {plan.cpu.threads, plan.flags, plan.fftw_time};
+  judge(plan);
+}
+
+// Under the lock.
+void Runtime::judge(Plan& plan) {
+  const std::string why = why_not_lifted(plan);
   plan.may_lift = why.empty();
   if (!plan.may_lift) {
     note_route(plan, Route::fftw, why);
-    if (!explains_) plan.record.reset();
-  } else if (record->report.reason.empty()) {
+  } else if (!plan.record->is_paid && explains_) {
     note_route(plan, Route::fftw,
                "its gain has not yet paid for starting CUDA and planning with cuFFT");
   }
@@ -121,7 +144,7 @@ void Runtime::assess(Plan& plan) {
 std::string Runtime::why_not_lifted(Plan& plan) {
   const Problem& problem = plan.problem;
   Record& record = *plan.record;
-  if (const char* why = why_unsupported(problem)) return why;
+
   if (!record.estimate) {
     const Schedule schedule =
         make_schedule(problem, {1, options_.gpu_memory.value_or(assumed_gpu_memory)});
@@ -129,12 +152,12 @@ std::string Runtime::why_not_lifted(Plan& plan) {
                        gpu_time(schedule, true, machine()), std::ssize(schedule.passes)};
   }
   const Estimate& estimate = *record.estimate;
-  plan.fftw_time = fftw_time(problem, plan.cpu, machine());
   const bool wins = estimate.route != Route::fftw && estimate.pinned < plan.fftw_time;
-  if (wins) record.report.expected_gpu_time = estimate.pinned;
+  record.report.expected_gpu_time = wins ? estimate.pinned : Seconds{};
   if (options_.mode == Mode::fftw) return "FFTLIFT_MODE is fftw";
-  if (std::string why = lifecycle_.why_unavailable(); lifecycle_.has_given_up() && !why.empty())
-    return why;
+  if (lifecycle_.has_given_up()) {
+    if (std::string why = lifecycle_.why_unavailable(); !why.empty()) return why;
+  }
   if (wins || options_.mode == Mode::gpu) return {};
   if (estimate.route == Route::fftw) return estimate.reason;
   if (!explains_) return "slower";

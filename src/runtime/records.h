@@ -21,10 +21,18 @@ struct Estimate {
   Index passes = 0;
 };
 
+// Of FFTW's latest plan, which a program that plans again will get again.
+struct Reading {
+  int threads = 1;
+  unsigned flags = 0;
+  Seconds fftw_time{};
+};
+
 // All but the atomics are under the runtime's lock.
 struct Record {
   std::size_t sequence = 0;
   std::optional<Estimate> estimate{};
+  std::optional<Reading> reading{};
   Arrays last_arrays{};
   Seconds forgone{};  // gain, while its cuFFT plans were not yet worth making
   bool is_paid = false;

@@ -40,11 +40,13 @@ class Runtime {
 
   // In planning.cpp.
   void assess(Plan& plan);
+  void judge(Plan& plan);
+  void read_fftws_plan(Plan& plan, const void* handle);
   [[nodiscard]] std::string why_not_lifted(Plan& plan);
   [[nodiscard]] bool is_worth_skipping_measuring(const Plan& plan);
   bool commit_to_gpu(Plan& plan);
   void* real_plan_for(Plan& plan, FunctionRef<void*(unsigned)> plan_on_fftw);
-  void welcome(Plan& plan);
+  void welcome(Plan& plan, const void* handle);
   void start_early_if_sure(const Plan& plan);
   [[nodiscard]] const Machine& machine();
 

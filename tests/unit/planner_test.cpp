@@ -1,7 +1,7 @@
 #include <boost/test/unit_test.hpp>
 
 #include "core/notation.h"
-#include "planner/model.h"
+#include "planner/cpu_model.h"
 #include "planner/tile_program.h"
 #include "runtime/start_ledger.h"
 
