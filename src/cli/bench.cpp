@@ -1,4 +1,4 @@
-// `fftlift bench`: each library is called through FFTW's API, on arrays of its own.
+// `fftlift bench`: each library is called through FFTW's API.
 #include <dlfcn.h>
 #include <fftw3.h>
 #include <fmt/format.h>
@@ -35,21 +35,23 @@ struct Contender {
   const char* (*route_of)(const void* plan) = nullptr;
 };
 
+// One library's plan for one case. All libraries get the same arrays, as their place in memory
+// moves FFTW's time by a tenth.
 class Race {
  public:
-  Race(const Contender& contender, const Case& timed, double time_limit)
+  Race(const Contender& contender, const Case& timed, std::unique_ptr<TestArrays>& arrays)
       : contender_(contender),
         problem_(timed.problem),
         habits_(timed.habits),
         client_(habits_.fortran && is_fftlift() ? contender.client.from_fortran()
                                                 : contender.client),
-        arrays_(std::make_unique<TestArrays>(problem_, habits_.fftw_malloc)) {
-    if (contender.threads > 0)
-      client_.call(problem_.precision, "plan_with_nthreads", contender.threads);
-    client_.call(problem_.precision, "set_timelimit", time_limit);
-  }
+        arrays_(arrays) {}
 
-  std::optional<Timing> run(const TestArrays& reference) {
+  std::optional<Timing> run(const TestArrays& reference, double time_limit) {
+    if (contender_.threads > 0) {
+      client_.call(problem_.precision, "plan_with_nthreads", contender_.threads);
+    }
+    client_.call(problem_.precision, "set_timelimit", time_limit);
     Timing timing{.planning = time_of([&] { make_plan(); })};
     if (!plan_) return std::nullopt;
     arrays_->fill();
@@ -61,16 +63,19 @@ class Race {
            is_fftlift() && (calls < calls_until_pinned || warming.elapsed() < steady_after);
            ++calls)
         call(1);
-      // Reading the clock takes as long as a tiny transform.
-      const Index repeats =
-          habits_.fresh ? 1 : std::max<Index>(1, 64_KiB / layout_of(problem_, Side::in).bytes());
-      timing.time = median_of([&] { return call(repeats); });
+      timing.time = median_of([&] { return sample(); });
       arrays_->fill();
       call(1);
     }
     timing.error = arrays_->error_against(reference);
     if (is_fftlift() && plan_) timing.route = contender_.route_of(plan_->handle());
     return timing;
+  }
+
+  // Reading the clock takes as long as a tiny transform.
+  Seconds sample() {
+    return call(habits_.fresh ? 1
+                              : std::max<Index>(1, 64_KiB / layout_of(problem_, Side::in).bytes()));
   }
 
  private:
@@ -96,7 +101,7 @@ class Race {
   const Problem& problem_;
   Habits habits_;
   Client client_;
-  std::unique_ptr<TestArrays> arrays_;
+  std::unique_ptr<TestArrays>& arrays_;
   std::optional<Client::Plan> plan_;
 };
 
@@ -137,6 +142,40 @@ std::optional<Timing> floor_of(LinkProbe& probe, const Problem& problem) {
     fmt::print(stderr, "fftlift: no floor for {}: {}\n", to_text(problem), error.what());
     return std::nullopt;
   }
+}
+
+// The first contender is fftlift, and the floor comes after it in the row. fftlift runs last: it
+// pins the arrays, and where it stays on FFTW it then runs the very plan that FFTW measured.
+std::vector<std::optional<Timing>> race_all(const std::vector<Contender>& contenders,
+                                            const Case& timed, const TestArrays& reference,
+                                            double time_limit, LinkProbe* probe) {
+  auto arrays = std::make_unique<TestArrays>(timed.problem, timed.habits.fftw_malloc);
+  std::vector<std::optional<Timing>> row(contenders.size());
+  std::optional<Race> twin;  // plain FFTW with fftlift's threads
+  Timing* twin_timing = nullptr;
+  for (std::size_t i = contenders.size(); i-- > 1;) {
+    Race race(contenders[i], timed, arrays);
+    row[i] = race.run(reference, time_limit);
+    if (row[i] && contenders[i].name.starts_with("fftw") &&
+        contenders[i].threads == contenders[0].threads) {
+      twin.emplace(std::move(race));
+      twin_timing = &*row[i];
+    }
+  }
+  const auto floor = probe != nullptr ? floor_of(*probe, timed.problem) : std::nullopt;
+  Race lifted(contenders[0], timed, arrays);
+  auto& timing = row[0] = lifted.run(reference, time_limit);
+  // The two then differ by less than the machine drifts, so they take turns.
+  if (twin && timing && timing->route == "fftw") {
+    std::vector<Seconds> plain;
+    timing->time = median_of([&] {
+      plain.push_back(twin->sample());
+      return lifted.sample();
+    });
+    twin_timing->time = median(plain);
+  }
+  if (probe != nullptr) row.insert(row.begin() + 1, floor);
+  return row;
 }
 
 volatile std::sig_atomic_t interrupted = 0;
@@ -204,12 +243,8 @@ int bench(const BenchSettings& settings) {
     if (!plan) throw BadInput("FFTW has no plan for " + to_text(problem));
     plan->execute(reference.arrays());
 
-    // fftlift goes last: where it stays on FFTW, it then runs the very plan that FFTW measured.
-    auto& row = results.timings.emplace_back(contenders.size());
-    const auto floor = has_floor ? floor_of(*probe, problem) : std::nullopt;
-    for (std::size_t i = contenders.size(); i-- > 0;)
-      row[i] = Race(contenders[i], timed, settings.time_limit).run(reference);
-    if (has_floor) row.insert(row.begin() + 1, floor);
+    results.timings.push_back(
+        race_all(contenders, timed, reference, settings.time_limit, has_floor ? &*probe : nullptr));
   }
   end_progress();
   results.cases.resize(results.timings.size());

@@ -7,6 +7,11 @@
 
 namespace fftlift::cli {
 
+inline Seconds median(std::vector<Seconds> times) {
+  std::ranges::sort(times);
+  return times[(times.size() - 1) / 2];
+}
+
 // The median of what `sample()` returns, over enough calls to be steady.
 template <class Sample>
 Seconds median_of(Sample sample) {
@@ -17,8 +22,7 @@ Seconds median_of(Sample sample) {
        times.empty() || all.elapsed() < (times.size() < 5 ? too_long : enough);) {
     times.push_back(sample());
   }
-  std::ranges::sort(times);
-  return times[(times.size() - 1) / 2];
+  return median(std::move(times));
 }
 
 template <class Work>

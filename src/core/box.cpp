@@ -129,7 +129,7 @@ Bytes HostBox::offset_of_run(Index index) const {
   return at;
 }
 
-Packing pack(const Layout& layout) {
+Packing pack(const Layout& layout, Side side) {
   std::vector<std::size_t> order(layout.extents.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::sort(order, {}, [&](std::size_t i) {
@@ -145,7 +145,9 @@ Packing pack(const Layout& layout) {
     if (length == 1) continue;
     const Bytes step = real * std::abs(stride);
     image.strides[i] = box.bytes() / real;
-    if (box.outer.empty() && step <= box.run) {
+    const bool may_be_padded =
+        side == Side::in && layout.element == Element::real && box.run >= real * 4;
+    if (box.outer.empty() && step <= box.run + real * (may_be_padded ? 2 : 0)) {
       // Adjoining, overlapping and repeated rows all just lengthen the run.
       image.strides[i] = std::abs(stride);
       box.run += step * (length - 1);

@@ -37,7 +37,8 @@ struct Packing {
   Index reals = 0;  // the image's size
 };
 
-Packing pack(const Layout& layout);
+// An input's runs go on through the padding of real rows, as reading it does no harm.
+Packing pack(const Layout& layout, Side side = Side::out);
 
 enum class Store : std::uint8_t {
   past_caches,      // the least work for the core

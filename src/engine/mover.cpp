@@ -5,12 +5,12 @@
 
 #include "core/threads.h"
 #include "engine/conveyor.h"
+#include "planner/model.h"
 
 namespace fftlift {
 namespace {
 
 // Each chunk costs about 5 us of CUDA's calls, and the link idles while the first is filled.
-constexpr Bytes smallest_chunk = 256_KiB;
 constexpr Bytes largest_chunk = bay_size / 2;
 constexpr Index most_slots = 16;
 

@@ -4,10 +4,11 @@
 #include <system_error>
 #include <utility>
 
+#include "planner/model.h"
+
 namespace fftlift {
 namespace {
 
-constexpr Bytes smallest_pin = 64_KiB;
 // Starting a watch can take a millisecond, which only a large transform hides.
 constexpr Bytes watched_at_first_sight = 64_MiB;
 constexpr std::size_t most_entries = PageWatch::capacity / 2;

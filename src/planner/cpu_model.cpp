@@ -19,9 +19,9 @@ double aliasing(const Problem& problem) {
   double penalty = 0;
   for (const Axis& axis : problem.axes) {
     if (axis.length >= 256 && axis.out % (2_KiB / real_size(problem.precision)) == 0)
-      penalty += 1.2;
+      penalty += 2.2;
     // A long row has such strides within it.
-    if (axis.length % 32768 == 0) penalty += 0.45;
+    if (axis.length % 32768 == 0) penalty += 0.8;
   }
   return penalty;
 }
@@ -39,7 +39,7 @@ CpuWork work_of_good_plan(const Problem& problem, CpuPlan plan) {
                       : product_of_lengths(problem.batch) >= plan.threads
                           ? 1
                           : std::max<Index>(2, std::ssize(problem.axes));
-  return {one_core_butterflies(problem) * (plan.mkl ? 0.6 : 1.25) / threads,
+  return {one_core_butterflies(problem) * (plan.mkl ? 0.7 : 1.5) / threads,
           static_cast<double>(forks), static_cast<double>(forks) * (threads - 1), threads};
 }
 
@@ -62,7 +62,7 @@ Seconds fftw_time(const Problem& problem, CpuPlan plan, const Machine& machine,
   Problem member = problem;
   member.batch.clear();
   const double spill = beyond_cache(layout_of(member, Side::out).reach().bytes() * 2, cores) *
-                       (0.3 + (plan.measured || plan.mkl ? 0 : aliasing(problem)));
+                       (0.55 + (plan.measured || plan.mkl ? 0 : aliasing(problem)));
   const Seconds each =
       profile.fftw_in_cache + (profile.fftw_beyond_cache - profile.fftw_in_cache) * spill;
 

@@ -19,10 +19,11 @@ double copying_cores(const Machine& machine) {
 struct Crossing {
   Seconds link{};
   Seconds host{};
+  Seconds alone{};  // of the first or last chunk, when nothing overlaps its copying
 };
 
-Crossing crossing_of(const std::vector<Transfer>& transfers, bool pinned, const Machine& machine) {
-  const Profile& profile = machine.profile;
+Crossing crossing_of(const std::vector<Transfer>& transfers, bool pinned, double threads,
+                     const Profile& profile) {
   Crossing crossing;
   for (const Transfer& transfer : transfers) {
     const HostBox& box = transfer.box;
@@ -31,13 +32,18 @@ Crossing crossing_of(const std::vector<Transfer>& transfers, bool pinned, const 
       crossing.link += box.bytes() / profile.link * (1 + 128 / run);
       continue;
     }
-    crossing.link += box.bytes() / profile.link * 1.25;
-    // Each byte passes through host memory three times, and short runs waste cache lines.
+    crossing.link += box.bytes() / profile.link * 1.15;
+    // Short runs waste cache lines, and each byte passes through host memory up to three times.
     const double waste =
         box.outer.empty() ? 0 : std::min(real(box.outer[0].stride.count), 256.0) / run;
-    const Bandwidth rate =
-        std::min(profile.copy_thread * copying_cores(machine), profile.host_memory * 0.45);
-    crossing.host += box.bytes() / rate * (1 + waste);
+    const double uncached = std::min(real(box.bytes().count) / real((2_MiB).count), 1.0);
+    const Seconds on_cores =
+        box.bytes() / (profile.copy_thread * threads) * (1 + (0.3 + 0.5 * uncached) * waste);
+    crossing.host +=
+        std::max(on_cores, box.bytes() / (profile.host_memory * 0.5) * (1 + 0.5 * waste));
+    crossing.alone = on_cores * std::min(real(smallest_chunk.count) / real(box.bytes().count), 1.0);
+    // Helpers take a while to join in, and to leave.
+    if (threads > 2) crossing.alone += profile.latency * 0.8;
   }
   return crossing;
 }
@@ -54,21 +60,27 @@ Seconds pass_time(const Pass& pass, bool pinned, const Machine& machine) {
                        real(product_of_lengths(pass.tile_problem(tiling.tile).batch));
   const double parts = tiles * (tiling.sharded ? tiling.gpus : 1);
   const double links = std::min<double>(machine.links, tiling.gpus);
-  const Crossing up = crossing_of(part.uploads, pinned && pass.from != HostArray::scratch, machine);
+  const Bytes traffic = traffic_of(pass.problem);
+  pinned = pinned && traffic >= smallest_pin * 2;
+  const double threads = std::clamp(real(traffic / smallest_chunk), 1.0, copying_cores(machine));
+  const Crossing up =
+      crossing_of(part.uploads, pinned && pass.from != HostArray::scratch, threads, profile);
   const Crossing down =
-      crossing_of(part.downloads, pinned && pass.to != HostArray::scratch, machine);
+      crossing_of(part.downloads, pinned && pass.to != HostArray::scratch, threads, profile);
 
   const double flops =
       pass.problem.precision == Precision::f32 ? profile.float_flops : profile.double_flops;
   const auto bluestein = [](Index prime) { return prime > 127 ? 6.0 : prime > 7 ? 2.0 : 1.0; };
   const Seconds compute{5 * butterflies(pass.problem, bluestein) / flops / std::max(links, 1.0) *
                         (pass.problem.kind == Kind::r2r ? 3 : 1.5)};
-  const Seconds serial =
-      parts * (std::max(up.link / links, up.host) + std::max(down.link / links, down.host)) +
-      compute;
+  const auto in_turn = [&](const Crossing& side) {
+    return std::max(side.link / links + side.alone,
+                    side.host + std::min(side.link, smallest_chunk / profile.link));
+  };
+  const Seconds serial = parts * (in_turn(up) + in_turn(down)) + compute;
   const bool staged = up.host + down.host > Seconds{};
   const Seconds calling = profile.latency / 6 * real(part.calls());
-  const Seconds latency = profile.latency * (staged ? 2.5 : 0.5) + calling;
+  const Seconds latency = profile.latency * (staged ? 0.8 : 0.5) + calling;
   if (tiling.sharded) {
     // The shards are exchanged over the links too.
     const Seconds exchange = parts * up.link / links * (1 - 1.0 / tiling.gpus);

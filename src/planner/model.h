@@ -23,6 +23,10 @@ Bytes traffic_of(const Problem& problem);
 // `pinned` arrays need no copy threads where their runs are long enough.
 Seconds gpu_time(const Schedule& schedule, bool pinned, const Machine& machine);
 
+inline constexpr Bytes smallest_pin = 64_KiB;
+// The least of an array that gets a chunk, or a copy thread, of its own.
+inline constexpr Bytes smallest_chunk = 256_KiB;
+
 // True if DMA straight from or to pinned memory would move this box well.
 bool suits_dma(const HostBox& box);
 

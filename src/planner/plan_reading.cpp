@@ -11,10 +11,10 @@
 namespace fftlift {
 namespace {
 
-constexpr double per_call = 11;
-constexpr double per_copied_number = 0.74;
-constexpr double per_product = 0.55;          // of a transform by its definition
-constexpr double per_rearranged_point = 3.8;  // around a transform of another kind or length
+constexpr double per_call = 13;
+constexpr double per_copied_number = 0.87;
+constexpr double per_product = 0.65;          // of a transform by its definition
+constexpr double per_rearranged_point = 4.5;  // around a transform of another kind or length
 
 // A line such as `(dft-direct-16-x6 "n1fv_16_avx"`.
 struct Node {
@@ -91,9 +91,9 @@ class Reader {
   // For each point that a codelet of this size passes over.
   [[nodiscard]] double codelet(const Node& node, double size, bool twiddles) const {
     const double steps = (2 + std::log2(std::max(size, 2.0))) * (twiddles ? 2.15 : 1);
-    if (!node.has("v_")) return steps * (node.text.starts_with("(dft") ? 1.2 : 0.63);
+    if (!node.has("v_")) return steps * (node.text.starts_with("(dft") ? 1.4 : 0.74);
     const bool is_streamlined = node.has("\"n2") || node.has("\"t2") || node.has("\"t3");
-    return steps * 0.75 * (node.has("_sse2") || node.has("_neon") ? 1 : 0.7) *
+    return steps * 0.88 * (node.has("_sse2") || node.has("_neon") ? 1 : 0.7) *
            (precision_ == Precision::f32 ? 0.7 : 1) * (is_streamlined ? 0.7 : 1);
   }
 

@@ -13,7 +13,7 @@ namespace fftlift {
 struct Profile {
   Bandwidth link{46e9};          // one way, from or to pinned memory
   Bandwidth duplex{56e9};        // both ways at once, added up
-  Bandwidth copy_thread{9e9};    // between an array and the pinned slots
+  Bandwidth copy_thread{7.5e9};  // between an array and the pinned slots
   Bandwidth host_memory{100e9};  // read plus written, by all cores
   Seconds latency{25e-6};        // of an execute that moves next to nothing
   Seconds cuda_start{0.6};       // up to the first cuFFT plan
@@ -21,8 +21,8 @@ struct Profile {
   double float_flops = 10e12;    // that cuFFT reaches
   double double_flops = 5e12;
   // FFTW's time on one core for each of the n log2 n of a complex double transform.
-  Seconds fftw_in_cache{0.33e-9};
-  Seconds fftw_beyond_cache{1.1e-9};
+  Seconds fftw_in_cache{0.28e-9};
+  Seconds fftw_beyond_cache{0.64e-9};
   Seconds thread_wake{1.5e-6};  // for each of FFTW's own threads, in each parallel loop
   std::string gpu{};            // that it was measured on; empty for the defaults
 };

@@ -7,6 +7,8 @@
 namespace fftlift {
 namespace {
 
+constexpr Index largest_radix = 127;  // of cuFFT; beyond it, it takes Bluestein's method
+
 bool adjoins(const StepAxis& inner, const StepAxis& outer) {
   return outer.from == inner.from * inner.length && outer.to == inner.to * inner.length &&
          outer.phase == inner.phase * inner.length;
@@ -88,8 +90,16 @@ Index largest_prime_factor(Index n) {
   return std::max(largest, n);
 }
 
+Index expected_kernels(const FftShape& shape) {
+  Index kernels = 0;
+  for (const Index length : shape.lengths) {
+    const bool is_long = length > 4096;
+    kernels += is_long ? (largest_prime_factor(length) > largest_radix ? 7 : 2) : 1;
+  }
+  return kernels + (halves_last_axis(shape.kind) && shape.lengths.back() > 4096 ? 1 : 0);
+}
+
 Bytes expected_work_size(const FftShape& shape) {
-  constexpr Index largest_radix = 127;
   Index factor = 1;
   for (const Index length : shape.lengths) {
     if (largest_prime_factor(length) <= largest_radix) continue;

@@ -57,6 +57,7 @@ struct PlaneRepair {
 std::optional<PlaneRepair> plane_repair(const FftShape& shape, Index shards = 1, Index shard = 0);
 
 Index largest_prime_factor(Index n);
+Index expected_kernels(const FftShape& shape);
 // What cuFFT is expected to ask for. The engine copes if it asks for more.
 Bytes expected_work_size(const FftShape& shape);
 Bytes expected_work_size(const Program& program);

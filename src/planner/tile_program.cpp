@@ -20,7 +20,7 @@ TilePart whole_tile(const Pass& pass, const std::vector<Index>& lengths) {
   const Problem tile = pass.tile_problem(lengths);
   const Layout in = layout_of(tile, Side::in);
   const Layout out = layout_of(tile, Side::out);
-  const Packing source = pack(in);
+  const Packing source = pack(in, Side::in);
   const Packing target = pack(out);
   ProgramBuilder builder(
       {.precision = tile.precision,
@@ -79,7 +79,7 @@ Shard shard_of(const Problem& member, Side side, Index shards, Index index, Stri
 TilePart shard_part(const Problem& member, Index shards, Index index, StringOrder strings) {
   const Shard in = shard_of(member, Side::in, shards, index, strings);
   const Shard out = shard_of(member, Side::out, shards, index, strings);
-  const Packing source = pack(in.layout);
+  const Packing source = pack(in.layout, Side::in);
   const Packing target = pack(out.layout);
   const Index reals = sharded_shape(member).shard_bytes(shards) / real_size(member.precision);
 
@@ -102,7 +102,7 @@ Index TilePart::calls() const {
   Index calls = std::ssize(uploads) + std::ssize(downloads) + std::ssize(after.actions);
   for (const Action& action : before.actions) {
     const auto* fft = std::get_if<FftCall>(&action.work);
-    calls += fft == nullptr ? 1 : std::ssize(fft->shape.lengths);
+    calls += fft == nullptr ? 1 : expected_kernels(fft->shape);
   }
   return calls;
 }
