@@ -85,7 +85,9 @@ std::optional<Problem> describe(const Request& request, int rank, const int* len
   std::transform(lengths, lengths + rank, axes.begin(), [](int length) { return Axis{length}; });
   if (!embed(request, Side::in, in, axes) || !embed(request, Side::out, out, axes))
     return std::nullopt;
-  return finish(request, std::move(axes), {{howmany, in.distance, out.distance}});
+  std::vector<Axis> batch;
+  if (howmany != 1) batch.push_back({howmany, in.distance, out.distance});
+  return finish(request, std::move(axes), std::move(batch));
 }
 
 std::optional<Problem> describe(const Request& request, int rank, const fftw_iodim* dims,

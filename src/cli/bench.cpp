@@ -4,7 +4,7 @@
 #include <fmt/format.h>
 
 #include <csignal>
-#include <map>
+
 #include <thread>
 
 #include "cli/bench_results.h"
@@ -43,8 +43,9 @@ class Race {
       : contender_(contender),
         problem_(timed.problem),
         habits_(timed.habits),
-        client_(habits_.fortran && is_fftlift() ? contender.client.from_fortran()
-                                                : contender.client),
+        client_(
+            (habits_.fortran && is_fftlift() ? contender.client.from_fortran() : contender.client)
+                .remembering()),
         arrays_(arrays) {}
 
   std::optional<Timing> run(const TestArrays& reference, double time_limit) {
@@ -116,16 +117,6 @@ Contender open_fftlift(int threads, bool starts_cuda) {
   lifted.client.call(large.precision, "set_timelimit", 2.0);
   static_cast<void>(lifted.client.plan(large, TestArrays(large).arrays(), FFTW_MEASURE));
   return lifted;
-}
-
-// Searching for the real FFTW's functions again would be counted in a plan for each call.
-Client real_fftw() {
-  return Client([known = std::map<std::string, void*>{}](Precision precision,
-                                                         const std::string& name) mutable {
-    void*& address = known[name];
-    if (address == nullptr) address = fftw::find_symbol(precision, name.c_str());
-    return address;
-  });
 }
 
 Client with_threads(Client library) {
@@ -210,7 +201,7 @@ int bench(const BenchSettings& settings) {
   const auto wants = [&](const char* peer) { return std::ranges::count(settings.peers, peer) > 0; };
   const Options options = quiet_options();
   // First, before other libraries that have its functions are loaded.
-  const Client real = with_threads(real_fftw());
+  const Client real = with_threads(Client::real());
   std::optional<LinkProbe> probe;
   try {
     results.gpu = probe.emplace(options).info().name;

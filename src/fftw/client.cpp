@@ -4,6 +4,7 @@
 #include <fftw3.h>
 #include <fmt/format.h>
 
+#include <map>
 #include <stdexcept>
 
 #include "fftw/real.h"
@@ -63,6 +64,17 @@ void Client::Plan::execute(const Arrays& arrays) const {
 Client Client::from_fortran() const {
   Client client = *this;
   client.fortran_ = true;
+  return client;
+}
+
+Client Client::remembering() const {
+  Client client = *this;
+  client.finder_ = [finder = finder_, known = std::map<std::string, void*>{}](
+                       Precision precision, const std::string& name) mutable {
+    void*& address = known[name];
+    if (address == nullptr) address = finder(precision, name);
+    return address;
+  };
   return client;
 }
 

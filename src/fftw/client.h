@@ -40,6 +40,9 @@ class Client {
   // The same library, whose plans are executed through its legacy Fortran API.
   [[nodiscard]] Client from_fortran() const;
 
+  // The same library, for one thread, with no second search for any function.
+  [[nodiscard]] Client remembering() const;
+
   // Nothing if the library lacks the planner or returns no plan.
   [[nodiscard]] std::optional<Plan> plan(const Problem& problem, const Arrays& arrays,
                                          unsigned flags) const;
