@@ -16,8 +16,8 @@ template <class Function, class... Pointers>
 
 template <class Function, class... Pointers>
 void execute(const Arrays& arrays, Function* real, Handle handle, Pointers... pointers) {
-  const fftlift::Plan* plan = fftlift::abi::plan_of_interest(handle);
-  if (plan == nullptr) return real(handle, pointers...);
+  const fftlift::Plan* plan = fftlift::plan_table.find(handle);
+  if (fftlift::abi::passes_through(plan)) return real(handle, pointers...);
   execute_known(*plan, arrays, real, handle, pointers...);
 }
 
@@ -28,9 +28,11 @@ constexpr auto destroy_real_plan = [](void* handle) {
 }  // namespace
 
 void FFTW(execute)(Handle p) {
-  const fftlift::Plan* plan = fftlift::abi::plan_of_interest(p);
-  if (plan == nullptr) return REAL(execute)(p);
-  if (!plan->is_recycled) return execute_known(*plan, plan->arrays, REAL(execute), p);
+  const fftlift::Plan* plan = fftlift::plan_table.find(p);
+  if (plan == nullptr || !plan->has_moved) {
+    if (fftlift::abi::passes_through(plan)) return REAL(execute)(p);
+    return execute_known(*plan, plan->arrays, REAL(execute), p);
+  }
   auto* in = reinterpret_cast<Real*>(plan->arrays.in[0]);
   auto* out = reinterpret_cast<Real*>(plan->arrays.out[0]);
   const auto complex = [](Real* array) { return reinterpret_cast<Complex*>(array); };

@@ -14,13 +14,10 @@ void* plan(const Request& request, FunctionRef<std::optional<Problem>()> describ
 
 void execute_known(const Plan& plan, const Arrays& arrays, FunctionRef<void()> real);
 
-// A plan that stays with FFTW costs one lookup here, with no lock and no write.
-inline const Plan* plan_of_interest(const void* handle) {
-  const Plan* plan = plan_table.find(handle);
-  const bool passes_through =
-      plan == nullptr ||
-      (!plan->record && resident::attached_arrays.load(std::memory_order_relaxed) == 0);
-  return passes_through ? nullptr : plan;
+// A plan that stays with FFTW costs one lookup and this, with no lock and no write.
+inline bool passes_through(const Plan* plan) {
+  return plan == nullptr ||
+         (!plan->record && resident::attached_arrays.load(std::memory_order_relaxed) == 0);
 }
 
 // False if the real FFTW has to do it.

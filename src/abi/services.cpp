@@ -17,6 +17,12 @@ void FFTW(set_timelimit)(double t) {
 #define FORWARD(Result, name, parameters, arguments) \
   Result FFTW(name) parameters { return REAL(name) arguments; }
 
+#define CHANGES_WISDOM(Result, name, parameters, arguments) \
+  Result FFTW(name) parameters {                            \
+    ++fftlift::planner_settings(precision).wisdom_changes;  \
+    return REAL(name) arguments;                            \
+  }
+
 using ParallelLoop = void(void* (*)(char*), char*, size_t, int, void*);
 
 FORWARD(int, init_threads, (), ())
@@ -25,16 +31,16 @@ FORWARD(void, make_planner_thread_safe, (), ())
 FORWARD(void, threads_set_callback, (ParallelLoop * parallel_loop, void* data),
         (parallel_loop, data))
 
-FORWARD(void, forget_wisdom, (), ())
+CHANGES_WISDOM(void, forget_wisdom, (), ())
 FORWARD(int, export_wisdom_to_filename, (const char* filename), (filename))
 FORWARD(void, export_wisdom_to_file, (FILE * output_file), (output_file))
 FORWARD(char*, export_wisdom_to_string, (), ())
 FORWARD(void, export_wisdom, (FFTW(write_char_func) write_char, void* data), (write_char, data))
-FORWARD(int, import_system_wisdom, (), ())
-FORWARD(int, import_wisdom_from_filename, (const char* filename), (filename))
-FORWARD(int, import_wisdom_from_file, (FILE * input_file), (input_file))
-FORWARD(int, import_wisdom_from_string, (const char* input_string), (input_string))
-FORWARD(int, import_wisdom, (FFTW(read_char_func) read_char, void* data), (read_char, data))
+CHANGES_WISDOM(int, import_system_wisdom, (), ())
+CHANGES_WISDOM(int, import_wisdom_from_filename, (const char* filename), (filename))
+CHANGES_WISDOM(int, import_wisdom_from_file, (FILE * input_file), (input_file))
+CHANGES_WISDOM(int, import_wisdom_from_string, (const char* input_string), (input_string))
+CHANGES_WISDOM(int, import_wisdom, (FFTW(read_char_func) read_char, void* data), (read_char, data))
 
 FORWARD(void, print_plan, (Handle p), (p))
 FORWARD(void, fprint_plan, (Handle p, FILE* output_file), (p, output_file))

@@ -17,14 +17,17 @@
 #include "core/text.h"
 #include "fftw/client.h"
 #include "fftw/real.h"
+#include "planner/profile.h"
 
 namespace fftlift::cli {
 namespace {
 
 using fftw::Client;
 
-// Long enough for default mode to have paid for its cuFFT plans, and for arrays to be pinned.
-constexpr Seconds steady_after{0.4};
+// Default mode moves once the gain has paid for cuFFT's plans, which takes long if it is slight.
+constexpr Seconds moved_by{1.5};
+constexpr Seconds pinned_by{0.1};
+constexpr Seconds slow_call{1.5};
 constexpr int calls_until_pinned = 4;
 constexpr Seconds unpinning_time{0.05};
 
@@ -58,18 +61,14 @@ class Race {
     arrays_->fill();
     timing.time = call(1);
     // A slow peer's first call is as good as any.
-    if (is_fftlift() || timing.time < steady_after * 4) {
-      const Stopwatch warming;
-      for (int calls = 1;
-           is_fftlift() && (calls < calls_until_pinned || warming.elapsed() < steady_after);
-           ++calls)
-        call(1);
+    if (is_fftlift() || timing.time < slow_call) {
+      if (is_fftlift()) warm_up();
       timing.time = median_of([&] { return sample(); });
       arrays_->fill();
       call(1);
     }
     timing.error = arrays_->error_against(reference);
-    if (is_fftlift() && plan_) timing.route = contender_.route_of(plan_->handle());
+    if (is_fftlift()) timing.route = route();
     return timing;
   }
 
@@ -81,6 +80,19 @@ class Race {
 
  private:
   [[nodiscard]] bool is_fftlift() const { return contender_.route_of != nullptr; }
+
+  [[nodiscard]] std::string route() const {
+    return plan_ ? contender_.route_of(plan_->handle()) : "";
+  }
+
+  void warm_up() {
+    for (const Stopwatch waiting; route() == "fftw" && waiting.elapsed() < moved_by;) {
+      if (sample() < Profile{}.latency) break;
+    }
+    const Stopwatch warming;
+    for (int calls = 0; calls < calls_until_pinned || warming.elapsed() < pinned_by; ++calls)
+      call(1);
+  }
 
   void make_plan() {
     plan_.reset();

@@ -32,6 +32,15 @@ double one_core_butterflies(const Problem& problem) {
          (problem.kind == Kind::r2r ? 2 : 1);
 }
 
+// MKL is at its best on dense rows of even length, and at least this much slower on the others.
+double mkl_handicap(const Problem& problem) {
+  if (problem.split_in || problem.split_out) return 3;
+  if (problem.axes.empty()) return 1;
+  const Axis& row = problem.axes.back();
+  const bool is_dense = std::abs(row.out) == element_width(problem, Side::out);
+  return is_dense && (problem.kind == Kind::c2c || row.length % 2 == 0) ? 1 : 2;
+}
+
 CpuWork work_of_good_plan(const Problem& problem, CpuPlan plan) {
   const double threads = plan.threads;
   // A batch is one parallel loop, and a single transform several.
@@ -39,7 +48,7 @@ CpuWork work_of_good_plan(const Problem& problem, CpuPlan plan) {
                       : product_of_lengths(problem.batch) >= plan.threads
                           ? 1
                           : std::max<Index>(2, std::ssize(problem.axes));
-  return {one_core_butterflies(problem) * (plan.mkl ? 0.7 : 1.5) / threads,
+  return {one_core_butterflies(problem) * (plan.mkl ? 0.7 * mkl_handicap(problem) : 1.5) / threads,
           static_cast<double>(forks), static_cast<double>(forks) * (threads - 1), threads};
 }
 
@@ -78,8 +87,7 @@ Seconds fftw_time(const Problem& problem, CpuPlan plan, const Machine& machine,
       spanned / profile.copy_thread * 0.3 / std::pow(cores, 0.7) *
       beyond_cache(spanned / (problem.placement == Placement::in_place ? 2 : 1));
   const Seconds waking =
-      (plan.threads_sleep && !plan.mkl ? profile.thread_wake : spinning_thread_wake) *
-      work->waking();
+      (plan.threads_sleep ? profile.thread_wake : spinning_thread_wake) * work->waking();
   const Bytes traffic = traffic_of(problem);
   const Seconds streaming = traffic > 64_MiB ? traffic / profile.host_memory : Seconds{};
   return std::max((computing + fetching + waking) * caution, streaming);

@@ -70,7 +70,9 @@ bool Runtime::is_paid_for(const Plan& plan, const Arrays& arrays) {
   Record& record = *plan.record;
   if (record.is_paid || !record.estimate) return record.is_paid;
   const Estimate& estimate = *record.estimate;
-  const bool came_back = std::exchange(record.last_arrays, arrays) == arrays;
+  const bool came_back = std::ranges::count(record.last_arrays, arrays) > 0;
+  std::shift_right(record.last_arrays.begin(), record.last_arrays.end(), 1);
+  record.last_arrays.front() = arrays;
   const Seconds rival = rival_of(plan, machine().cores);
   const Seconds gain = rival - (came_back ? estimate.pinned : estimate.staged);
   if (gain <= Seconds{}) return false;

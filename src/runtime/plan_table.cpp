@@ -2,12 +2,13 @@
 
 namespace fftlift {
 
-void PlanTable::set(const void* handle, std::unique_ptr<Plan> plan) {
+std::unique_ptr<Plan> PlanTable::set(const void* handle, std::unique_ptr<Plan> plan) {
+  std::unique_ptr<Plan> earlier;
   if (Node* old = find_node(handle, handle)) {
     old->handle = nullptr;
-    delete old->plan.exchange(nullptr);
+    earlier.reset(old->plan.exchange(nullptr));
   }
-  if (!plan) return;
+  if (!plan) return earlier;
   Node* node = find_node(handle, nullptr);
   if (node == nullptr) {
     std::atomic<Node*>& bucket = buckets_[bucket_of(handle)];
@@ -16,6 +17,7 @@ void PlanTable::set(const void* handle, std::unique_ptr<Plan> plan) {
   }
   node->plan = plan.release();
   node->handle = handle;
+  return earlier;
 }
 
 }  // namespace fftlift

@@ -23,7 +23,10 @@ struct Plan {
   bool skipped_measuring = false;  // so FFTW's plan is fit only for emergencies
   int copies = 1;
   unsigned flags = 0;
-  bool is_recycled = false;  // FFTW made it for other arrays
+  // Of a plan that FFTW could estimate once for many: the wisdom that it had.
+  std::optional<Index> wisdom_changes{};
+  Arrays made_for = arrays;
+  bool has_moved = false;  // it is a spare, which FFTW made for other arrays
 };
 
 // Finding takes no lock and writes nothing. The caller serialises changes.
@@ -34,8 +37,8 @@ class PlanTable {
     return node == nullptr ? nullptr : node->plan.load(std::memory_order_acquire);
   }
 
-  // Replaces what was known of an earlier plan at this address. Null only forgets that.
-  void set(const void* handle, std::unique_ptr<Plan> plan);
+  // Replaces and returns what was known of an earlier plan at this address. Null only forgets that.
+  std::unique_ptr<Plan> set(const void* handle, std::unique_ptr<Plan> plan);
 
  private:
   // Nodes are reused but never freed, so a reader can always walk on.

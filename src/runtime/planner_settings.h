@@ -11,6 +11,8 @@ namespace fftlift {
 struct PlannerSettings {
   std::atomic<int> threads{1};
   std::atomic<double> time_limit{-1};  // in seconds; negative for none
+  // Counts what may have changed its wisdom, and so the plan that it would estimate.
+  std::atomic<Index> wisdom_changes{0};
 };
 
 inline PlannerSettings& planner_settings(Precision precision) {

@@ -42,14 +42,15 @@ void* Runtime::plan(std::unique_ptr<Plan> plan, unsigned flags,
                     FunctionRef<void*(unsigned)> plan_on_fftw) {
   plan->flags = flags;
   plan->cpu.measured = (flags & FFTW_ESTIMATE) == 0;
+  if (plan->cpu.measured) ++planner_settings(plan->problem.precision).wisdom_changes;
   if (!succeeds([&] { assess(*plan); })) plan->may_lift = false;
   void* handle = real_plan_for(*plan, plan_on_fftw);
   if (handle == nullptr) return nullptr;
   succeeds([&] { welcome(*plan, handle); });
-  const bool is_recycled = plan->is_recycled;
+  const bool has_moved = plan->has_moved;
   if (succeeds([&] { remember(handle, std::move(plan)); })) return handle;
   remember(handle, nullptr);
-  return is_recycled ? plan_on_fftw(flags) : handle;
+  return has_moved ? plan_on_fftw(flags) : handle;
 }
 
 void* Runtime::real_plan_for(Plan& plan, FunctionRef<void*(unsigned)> plan_on_fftw) {
@@ -60,13 +61,11 @@ void* Runtime::real_plan_for(Plan& plan, FunctionRef<void*(unsigned)> plan_on_ff
         holds_safely([&] { return fftw::is_marked_as_measured(plan.problem, flags); });
     return marked ? plan_on_fftw(estimating(flags)) : nullptr;
   }
-  if (!plan.may_lift) return plan_on_fftw(flags);
-  if (!plan.cpu.measured && (flags & FFTW_WISDOM_ONLY) == 0) {
+  if (plan.wisdom_changes) {
     const std::lock_guard lock(mutex_);
-    void* spare = spares_.take(plan);
-    plan.is_recycled = spare != nullptr;
-    if (plan.is_recycled) return spare;
+    if (void* spare = spares_.take(plan)) return spare;
   }
+  if (!plan.may_lift) return plan_on_fftw(flags);
   if (holds_safely([&] { return is_worth_skipping_measuring(plan); })) {
     if (void* from_wisdom = plan_on_fftw(flags | FFTW_WISDOM_ONLY)) return from_wisdom;
     plan.skipped_measuring = holds_safely([&] { return commit_to_gpu(plan); });
@@ -95,18 +94,21 @@ void Runtime::welcome(Plan& plan, const void* handle) {
 void Runtime::assess(Plan& plan) {
   const Problem& problem = plan.problem;
   if (!explains_ && options_.mode == Mode::fftw) return;
-  // Waking its threads can take FFTW longer than a GPU takes for the whole transform.
-  plan.cpu.threads = planner_settings(problem.precision).threads;
-  // A program that plans nothing larger reads no file on our account.
-  const bool is_small =
-      options_.mode != Mode::gpu && plan.cpu.threads == 1 && is_too_small_for_a_gpu(problem);
-  if (is_small && !explains_) return;
-  if (!is_small) {
-    const int mkl_threads = fftw::mkl_threads(problem.precision);
-    plan.cpu.mkl = mkl_threads > 0;
-    plan.cpu.threads = std::max(mkl_threads, plan.cpu.threads);
-    plan.cpu.threads_sleep = plan.cpu.threads > 1 && fftw::has_own_threads(problem.precision);
+  const PlannerSettings& settings = planner_settings(problem.precision);
+  const int mkl_threads = fftw::mkl_threads(problem.precision);
+  CpuPlan& cpu = plan.cpu;
+  cpu.mkl = mkl_threads > 0;
+  cpu.threads = std::max<int>(mkl_threads, settings.threads);
+  cpu.threads_sleep = cpu.threads > 1 && !cpu.mkl && fftw::has_own_threads(problem.precision);
+  if (!cpu.measured && !cpu.mkl && (plan.flags & FFTW_WISDOM_ONLY) == 0 &&
+      options_.mode != Mode::fftw) {
+    plan.wisdom_changes = settings.wisdom_changes;
   }
+  // Waking its own threads can take FFTW longer than a GPU takes for the whole transform. A
+  // program with nothing but small plans reads no file on our account.
+  const bool is_small = options_.mode != Mode::gpu && (cpu.threads == 1 || cpu.mkl) &&
+                        is_too_small_for_a_gpu(problem);
+  if (is_small && !explains_) return;
   const std::lock_guard lock(mutex_);
   plan.record = records_.of(problem);
   if (is_small) return note_route(plan, Route::fftw, "it is too small to gain from a GPU");

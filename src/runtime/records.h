@@ -33,8 +33,8 @@ struct Record {
   std::size_t sequence = 0;
   std::optional<Estimate> estimate{};
   std::optional<Reading> reading{};
-  Arrays last_arrays{};
-  Seconds forgone{};  // gain, while its cuFFT plans were not yet worth making
+  std::array<Arrays, 4> last_arrays{};  // the latest first, as loops often alternate arrays
+  Seconds forgone{};                    // gain, while its cuFFT plans were not yet worth making
   bool is_paid = false;
   ProblemReport report{};
   std::atomic<Route> last_route{Route::fftw};

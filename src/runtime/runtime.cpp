@@ -75,9 +75,7 @@ void* Runtime::destroy(void* handle) {
   Plan* plan = plan_table.find(handle);
   if (plan == nullptr) return handle;
   if (--plan->copies > 0) return nullptr;
-  void* unwanted = spares_.keep(handle, *plan);
-  plan_table.set(handle, nullptr);
-  return unwanted;
+  return spares_.keep(handle, plan_table.set(handle, nullptr));
 }
 
 std::vector<void*> Runtime::clean_up(Precision precision) {

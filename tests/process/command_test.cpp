@@ -36,6 +36,23 @@ BOOST_AUTO_TEST_CASE(a_long_loop_moves_to_the_gpu_at_the_same_call_each_time) {
   BOOST_TEST(in_default_mode("long_loop", "400").plan().gpu_executes == first.plan().gpu_executes);
 }
 
+BOOST_AUTO_TEST_CASE(a_small_plan_moves_if_waking_its_threads_costs_more) {
+  const Finished lifted = in_default_mode("small_plan_with_threads", "20000");
+  BOOST_TEST(lifted.says("alone 20000"));
+  BOOST_TEST((!lifted.says("threaded 20000") && lifted.plan().gpu_executes == 1), lifted.out);
+}
+
+BOOST_AUTO_TEST_CASE(arrays_that_alternate_count_as_coming_back) {
+  BOOST_TEST(in_default_mode("alternating_arrays", "100000").plan().gpu_executes == 1);
+}
+
+BOOST_AUTO_TEST_CASE(a_plan_that_is_used_again_is_the_one_that_fftw_would_make) {
+  const Finished plain = run({program("cases"), "replanning"});
+  BOOST_TEST(plain.says("follows_importing 1"));
+  BOOST_TEST(in_default_mode("replanning", "").out == plain.out);
+  BOOST_TEST(in_default_mode("replanning", "", {{"FFTLIFT_REPORT", ""}}).out == plain.out);
+}
+
 BOOST_AUTO_TEST_CASE(a_program_may_end_while_cuda_starts) {
   for (const char* turns : {"120", "160", "200"}) {
     const Finished lifted = in_default_mode("long_loop", turns);
@@ -201,7 +218,7 @@ BOOST_AUTO_TEST_CASE(tune_saves_a_profile_that_is_used_unless_damaged) {
   for (const std::string& text :
        {std::string("{\"vers"), changed("version", 2), changed("host", "other"),
         changed("gpu", "other"), changed("link_bytes_per_second", -1),
-        changed("latency_seconds", "fast")}) {
+        changed("latency_seconds", "fast"), changed("thread_wake_seconds", 0)}) {
     replace_file(file, text);
     const Finished lifted = run(command, variables);
     BOOST_TEST((lifted.warnings() == 1 && lifted.says("ignoring the profile") &&

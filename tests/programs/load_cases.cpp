@@ -1,7 +1,10 @@
+#include <dlfcn.h>
 #include <malloc.h>
 
 #include <atomic>
 #include <deque>
+#include <memory>
+#include <string_view>
 #include <thread>
 
 #include "cases.h"
@@ -63,12 +66,100 @@ void live_plans() {
   show("rows", &out[2047UL * 512], 1024);
 }
 
+std::string text_of(fftw_plan plan) {
+  const std::unique_ptr<char, decltype(&std::free)> text(fftw_sprint_plan(plan), std::free);
+  fftw_destroy_plan(plan);
+  return text.get();
+}
+
+// Each plan must be the one that FFTW would make now, whatever was planned and destroyed before.
+void replanning() {
+  constexpr int length = 480;
+  const fftw_iodim row{length, 1, 1};
+  std::minstd_rand random(1);
+  std::vector<double> memory;
+  fftw_init_threads();
+  for (unsigned turn = 0; turn < 300; ++turn) {
+    memory = noise(16 * 1024, turn + 1);
+    const auto place = [&](std::size_t part) { return &memory[4096 * part + random() % 3]; };
+    double* in = place(0);
+    double* out = random() % 3 == 0 ? in : place(1);
+    fftw_plan_with_nthreads(turn % 50 < 40 ? 1 : 2);
+    const fftw_r2r_kind kind = random() % 2 == 0 ? FFTW_REDFT10 : FFTW_DHT;
+    const auto choice = random() % 4;
+    fftw_plan plan = choice == 0   ? fftw_plan_dft_1d(length, as_complex(in), as_complex(out),
+                                                    turn % 2 == 0 ? -1 : 1, quick)
+                     : choice == 1 ? fftw_plan_dft_r2c_1d(length, in, as_complex(out), quick)
+                     : choice == 2 ? fftw_plan_r2r_1d(length, in, out, kind, quick)
+                                   : fftw_plan_guru_split_dft(1, &row, 0, nullptr, place(0),
+                                                              place(2), place(1), place(3), quick);
+    fftw_execute(plan);
+    const std::string_view bytes(reinterpret_cast<const char*>(memory.data()),
+                                 memory.size() * sizeof(double));
+    state("memory", static_cast<long>(std::hash<std::string_view>{}(bytes)));
+    state("plan", static_cast<long>(std::hash<std::string>{}(text_of(plan))));
+  }
+
+  const auto plan = [&](unsigned flags) {
+    return fftw_plan_dft_1d(length, as_complex(memory), as_complex(&memory[4096]), -1, flags);
+  };
+  fftw_plan_with_nthreads(1);
+  const std::string estimated = text_of(plan(quick));
+  const std::string measured = text_of(plan(FFTW_MEASURE));
+  state("follows_measuring", text_of(plan(quick)) == measured ? 1 : 0);
+  const std::unique_ptr<char, decltype(&std::free)> wisdom(fftw_export_wisdom_to_string(),
+                                                           std::free);
+  fftw_forget_wisdom();
+  state("follows_forgetting", text_of(plan(quick)) == estimated ? 1 : 0);
+  state("leaves_wisdom", text_of(plan(quick | FFTW_WISDOM_ONLY)) == estimated ? 1 : 0);
+  fftw_import_wisdom_from_string(wisdom.get());
+  state("follows_importing",
+        text_of(plan(quick)) == text_of(plan(quick | FFTW_WISDOM_ONLY)) ? 1 : 0);
+}
+
 // Default mode must start on FFTW, and move once a GPU would have paid for itself.
 void long_loop() {
   Impulse impulse(1 << 18);
   state("right", impulse.is_right_each_of(static_cast<int>(std::strtol(case_argument, nullptr, 10)))
                      ? 1
                      : 0);
+}
+
+// Calls `execute(turn)` until the plan has left FFTW, or for as many turns as are asked for.
+void loop_until_lifted(fftw_plan plan, auto execute) {
+  const auto route_of =
+      reinterpret_cast<const char* (*)(const void*)>(dlsym(RTLD_DEFAULT, "fftlift_route"));
+  const long turns = std::strtol(case_argument, nullptr, 10);
+  for (long turn = 0; turn < turns && route_of(plan) == std::string("fftw"); ++turn) execute(turn);
+  fftw_destroy_plan(plan);
+}
+
+// FFTW's plan for this wakes its threads again for each row.
+void small_plan_with_threads() {
+  std::vector<double> in = noise(42UL * 42);
+  std::vector<double> out(42UL * 44);
+  fftw_init_threads();
+  for (const int threads : {1, 16}) {
+    fftw_plan_with_nthreads(threads);
+    fftw_plan plan = fftw_plan_dft_r2c_2d(42, 42, in.data(), as_complex(out), quick);
+    long executes = 0;
+    loop_until_lifted(plan, [&](long turn) {
+      fftw_execute(plan);
+      executes = turn + 1;
+    });
+    state(threads == 1 ? "alone" : "threaded", executes);
+  }
+}
+
+// At this size a GPU wins only on arrays that it can pin.
+void alternating_arrays() {
+  constexpr int length = 16384;
+  std::vector<std::vector<double>> arrays(3, noise(2UL * length));
+  fftw_plan plan =
+      fftw_plan_dft_1d(length, as_complex(arrays[0]), as_complex(arrays[2]), FFTW_FORWARD, quick);
+  loop_until_lifted(plan, [&](long turn) {
+    fftw_execute_dft(plan, as_complex(arrays[turn % 2 == 0 ? 0 : 1]), as_complex(arrays[2]));
+  });
 }
 
 void measured_plan() {
@@ -88,5 +179,8 @@ Cases load_cases() {
           {"plan_cycles", plan_cycles},
           {"live_plans", live_plans},
           {"long_loop", long_loop},
+          {"small_plan_with_threads", small_plan_with_threads},
+          {"alternating_arrays", alternating_arrays},
+          {"replanning", replanning},
           {"measured_plan", measured_plan}};
 }

@@ -52,12 +52,14 @@ BOOST_AUTO_TEST_CASE(placement_is_read_from_the_arrays) {
 
 BOOST_AUTO_TEST_CASE(boxes_have_the_longest_runs_that_the_layout_allows) {
   const auto run_of = [](const char* problem) {
-    return pack(layout_of(parse_problem(problem), Side::in)).box.run.count;
+    return pack(layout_of(parse_problem(problem), Side::in), Side::in).box.run.count;
   };
   BOOST_TEST(run_of("c2c:100,batch=3,columns") == 4800);
   BOOST_TEST(run_of("c2c:100,batch=3,is=-100/-1") == 4800);
   BOOST_TEST(run_of("c2c:100,batch=3,is=10/1") == 1920);
-  BOOST_TEST(run_of("r2c:10x10,inplace") == 80);
+  BOOST_TEST(run_of("r2c:10x10,inplace") == 9 * 96 + 80);
+  BOOST_TEST(run_of("r2c:100,stride=2") == 8);
+  BOOST_TEST(pack(layout_of(parse_problem("c2r:10x10,inplace"), Side::out)).box.run.count == 80);
   BOOST_TEST(run_of("c2c:100,stride=2") == 16);
 }
 

@@ -1,9 +1,15 @@
+#include <fftw3.h>
+
 #include <boost/test/unit_test.hpp>
 
 #include "core/notation.h"
+#include "fftw/client.h"
+#include "fftw/real.h"
 #include "planner/cpu_model.h"
 #include "planner/tile_program.h"
 #include "runtime/start_ledger.h"
+#include "support/setup.h"
+#include "support/trial.h"
 
 namespace fftlift::test {
 namespace {
@@ -73,6 +79,48 @@ BOOST_AUTO_TEST_CASE(the_model_knows_threads_pinning_and_links) {
   BOOST_TEST((choose_schedule(large, {4, 72_GiB}, false, machine).route == Route::multi_gpu));
   BOOST_TEST((choose_schedule(parse_problem("c2c:128x128"), {4, 72_GiB}, false, machine).route ==
               Route::gpu));
+}
+
+BOOST_AUTO_TEST_CASE(a_plans_tree_shows_how_often_it_wakes_its_threads) {
+  const auto work = read_plan(R"((rdft2-rank>=2/1
+  (rdft2-thr-vrank>=1-x2/1)
+    (rdft2-r2hc-direct-16-x40 "r2cf_16")
+    (rdft2-r2hc-direct-16-x40 "r2cf_16"))
+  (dft-buffered-80-x3/9-2
+    (dft-thr-vrank>=1-x3/1
+      (dft-generic-80)
+      (dft-generic-80)
+      (dft-generic-80))
+    (rdft-rank0-iter-ci/2-x80-x3)
+    (dft-nop))))",
+                              Precision::f64)
+                        .value_or(CpuWork{});
+  BOOST_TEST(work.forks == 1 + 3);
+  BOOST_TEST(work.wakes == 1 + 3 * 2);
+  BOOST_TEST(work.threads == 3);
+  for (const char* foreign : {"", "(null)", "DFT of length 8", "(dft-direct-8)\n(dft-direct-8)"}) {
+    BOOST_TEST(!read_plan(foreign, Precision::f64), foreign);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(each_plan_of_fftws_is_read_as_about_n_log_n) {
+  std::mt19937 random(test_seed());
+  int read = 0;
+  for (int i = 0; i < 200; ++i) {
+    // FFTW's planner overflows its stack on some wild layouts in place.
+    Trial trial(random_problem(random, {.wild_input = false}), 1);
+    const auto& [problem, arrays] = trial.call();
+    const auto plan = fftw::Client::real().plan(problem, arrays, FFTW_ESTIMATE);
+    const double least = butterflies(problem, [](Index /*prime*/) { return 1.0; });
+    if (!plan || least < 1000) continue;
+    const CpuWork work =
+        read_plan(fftw::plan_text(problem.precision, plan->handle()), problem.precision)
+            .value_or(CpuWork{});
+    BOOST_TEST((work.butterflies > least / 4 && work.butterflies < least * 100),
+               to_text(problem) << " " << work.butterflies / least);
+    ++read;
+  }
+  BOOST_TEST(read > 50);
 }
 
 BOOST_AUTO_TEST_CASE(cuda_starts_ahead_of_the_call_that_needs_it) {
