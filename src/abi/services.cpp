@@ -9,6 +9,13 @@ void FFTW(plan_with_nthreads)(int nthreads) {
   fftlift::planner_settings(precision).threads = std::max(nthreads, 1);
 }
 
+using ParallelLoop = void(void* (*)(char*), char*, size_t, int, void*);
+
+void FFTW(threads_set_callback)(ParallelLoop* parallel_loop, void* data) {
+  REAL(threads_set_callback)(parallel_loop, data);
+  fftlift::planner_settings(precision).has_programs_threads = parallel_loop != nullptr;
+}
+
 void FFTW(set_timelimit)(double t) {
   REAL(set_timelimit)(t);
   fftlift::planner_settings(precision).time_limit = t;
@@ -23,13 +30,9 @@ void FFTW(set_timelimit)(double t) {
     return REAL(name) arguments;                            \
   }
 
-using ParallelLoop = void(void* (*)(char*), char*, size_t, int, void*);
-
 FORWARD(int, init_threads, (), ())
 FORWARD(int, planner_nthreads, (), ())
 FORWARD(void, make_planner_thread_safe, (), ())
-FORWARD(void, threads_set_callback, (ParallelLoop * parallel_loop, void* data),
-        (parallel_loop, data))
 
 CHANGES_WISDOM(void, forget_wisdom, (), ())
 FORWARD(int, export_wisdom_to_filename, (const char* filename), (filename))

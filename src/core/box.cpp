@@ -13,19 +13,19 @@
 namespace fftlift {
 namespace {
 
-[[maybe_unused]] constexpr std::size_t line = 64;
+[[maybe_unused]] constexpr std::size_t cache_line = 64;
 
 // This saves reading each line of the target before it is overwritten.
 void copy_past_caches(std::byte* to, const std::byte* from, std::size_t size) {
 #ifdef __SSE2__
-  if (size >= 8 * line) {
-    const std::size_t head = -reinterpret_cast<std::uintptr_t>(to) % line;
+  if (size >= 8 * cache_line) {
+    const std::size_t head = -reinterpret_cast<std::uintptr_t>(to) % cache_line;
     std::memcpy(to, from, head);
     std::size_t done = head;
-    for (; done + line <= size; done += line) {
+    for (; done + cache_line <= size; done += cache_line) {
       // The processor's own prefetcher stops at each page's end.
-      __builtin_prefetch(from + done + 32 * line, 0, 2);
-      for (std::size_t at = done; at < done + line; at += sizeof(__m128i)) {
+      __builtin_prefetch(from + done + 32 * cache_line, 0, 2);
+      for (std::size_t at = done; at < done + cache_line; at += sizeof(__m128i)) {
         _mm_stream_si128(reinterpret_cast<__m128i*>(to + at),
                          _mm_loadu_si128(reinterpret_cast<const __m128i*>(from + at)));
       }
@@ -51,11 +51,11 @@ bool can_demote() {
 // DMA is slow to fetch a line from a core's own cache, so each is pushed out to the shared one.
 [[gnu::target("cldemote")]] void copy_and_demote(std::byte* to, const std::byte* from,
                                                  std::size_t size) {
-  constexpr std::size_t block = 128 * line;
+  constexpr std::size_t block = 128 * cache_line;
   for (std::size_t done = 0; done < size; done += block) {
     const std::size_t end = std::min(size, done + block);
     std::memcpy(to + done, from + done, end - done);
-    for (std::size_t at = done; at < end; at += line) _cldemote(to + at);
+    for (std::size_t at = done; at < end; at += cache_line) _cldemote(to + at);
   }
 }
 #endif

@@ -29,53 +29,40 @@ void follow(Stream& follower, Stream& leader) {
 
 Conveyor::Conveyor(const Gpu& gpu, Side side, Chunking chunking, TileProgress& progress)
     : gpu_(gpu), side_(side), piece_(chunking.piece), progress_(progress) {
-  const Trip& trip = progress.trip;
-  const auto for_each_chunk = [&](auto visit) {
-    for (std::size_t tile = 0; tile < trip.tiles.size(); ++tile) {
-      for (const Move& move : trip.tiles[tile].on(side)) {
-        if (move.gpu != &gpu) continue;
-        const Bytes staged = move.direct ? Bytes{} : move.box->bytes();
-        if (move.direct) visit(move, tile, Bytes{}, Bytes{});
-        for (Bytes first; first < staged; first += chunking.chunk) {
-          visit(move, tile, first, std::min(chunking.chunk, staged - first));
-        }
-      }
+  for (std::size_t tile = 0; tile < progress.tiles.size(); ++tile) {
+    for (const Move& move : progress.trip.tiles[tile].on(side)) {
+      if (move.gpu == &gpu) add_chunks(move, tile, chunking.chunk);
     }
-  };
-  std::size_t count = 0;
-  for_each_chunk([&](const auto&... /*chunk*/) { ++count; });
-  chunks_ = std::vector<Chunk>(count);
-  const bool touches = side == Side::out && trip.fresh_output;
-  if (!touches) touching_ = count;
-  auto chunk = chunks_.begin();
-  for_each_chunk([&](const Move& move, std::size_t tile, Bytes first, Bytes bytes) {
-    chunk->move = &move;
-    chunk->tile = tile;
-    chunk->first = first;
-    chunk->bytes = bytes;
-    chunk->touched.store(!touches, std::memory_order_relaxed);
-    ++chunk;
+  }
+  if (side == Side::in || !progress.trip.fresh_output) shared_.touching = chunks_.size();
+}
+
+void Conveyor::add_chunks(const Move& move, std::size_t tile, Bytes size) {
+  const Bytes staged = move.direct ? Bytes{} : move.box->bytes();
+  auto& [uploads, downloads] = progress_.tiles[tile];
+  for (Bytes first; first == Bytes{} || first < staged; first += size) {
+    chunks_.emplace_back(move, tile, first, std::min(size, staged - first));
+    ++(side_ == Side::in ? uploads : downloads);
     if (!move.direct) ++staged_chunks_;
-    auto& [uploads, downloads] = progress.tiles[tile];
-    ++(side == Side::in ? uploads : downloads);
-  });
+  }
 }
 
 bool Conveyor::advance_uploads() {
   const std::size_t before = sent_ + released_;
-  if (sent_ < opened_ && chunks_[sent_].is_copied() &&
+  if (sent_ < shared_.opened && chunks_[sent_].is_copied() &&
       progress_.lane_is_free(chunks_[sent_].tile)) {
     upload(chunks_[sent_++]);
   }
   while (released_ < sent_ && chunks_[released_].has_crossed()) release_slot();
-  while (opened_ < chunks_.size() && take_slot(chunks_[opened_])) ++opened_;
-  if (const bool waits = sent_ > released_ + 1; waits != waits_for_link_) waits_for_link_ = waits;
+  while (shared_.opened < chunks_.size() && take_slot(chunks_[shared_.opened])) ++shared_.opened;
+  if (const bool waits = sent_ > released_ + 1; waits != shared_.waits_for_link)
+    shared_.waits_for_link = waits;
   return sent_ + released_ != before;
 }
 
 bool Conveyor::advance_downloads() {
-  const std::size_t before = sent_ + arrived_ + released_;
-  while (released_ < opened_ && chunks_[released_].is_copied()) release_slot();
+  const std::size_t before = sent_ + arrived_ + shared_.opened + released_;
+  while (released_ < shared_.opened && chunks_[released_].is_copied()) release_slot();
   if (sent_ < chunks_.size() && chunks_[sent_].tile < progress_.launched) {
     Chunk& chunk = chunks_[sent_];
     if (chunk.move->direct ? may_write_directly(*chunk.move) : take_slot(chunk)) {
@@ -86,9 +73,10 @@ bool Conveyor::advance_downloads() {
     if (auto* has_written = progress_.trip.has_written) *has_written = true;
     --progress_.tiles[chunks_[arrived_++].tile].unfinished_downloads;
   }
-  while (opened_ < arrived_ && chunks_[opened_].touched) ++opened_;
-  while (released_ < opened_ && chunks_[released_].is_copied()) release_slot();
-  return sent_ + arrived_ + released_ != before;
+  while (shared_.opened < arrived_ &&
+         (!progress_.trip.fresh_output || chunks_[shared_.opened].touched))
+    ++shared_.opened;
+  return sent_ + arrived_ + shared_.opened + released_ != before;
 }
 
 void Conveyor::upload(Chunk& chunk) {
@@ -141,7 +129,7 @@ void Conveyor::release_slot() {
 }
 
 Conveyor::Copied Conveyor::copy_piece(Cursor& cursor) {
-  for (; cursor < opened_; ++cursor) {
+  for (; cursor < shared_.opened; ++cursor) {
     Chunk& chunk = chunks_[cursor];
     const Bytes at{chunk.claimed.fetch_add(piece_.count)};
     if (at >= chunk.bytes) continue;
@@ -149,7 +137,7 @@ Conveyor::Copied Conveyor::copy_piece(Cursor& cursor) {
     const Bytes bytes = std::min(piece_, chunk.bytes - at);
     if (side_ == Side::in) {
       gather(*move.box, move.host, chunk.first + at, bytes, chunk.slot + at,
-             waits_for_link_ ? Store::in_shared_cache : Store::past_caches);
+             shared_.waits_for_link ? Store::in_shared_cache : Store::past_caches);
     } else {
       scatter(*move.box, move.host, chunk.first + at, bytes, chunk.slot + at);
     }
@@ -160,9 +148,9 @@ Conveyor::Copied Conveyor::copy_piece(Cursor& cursor) {
 
 // One thread makes all pages of a chunk, as several would queue for the same page table.
 bool Conveyor::touch_chunk(bool only_if_due) {
-  std::size_t next = touching_;
-  if (next == chunks_.size() || (only_if_due && next > opened_)) return false;
-  if (!touching_.compare_exchange_strong(next, next + 1)) return true;
+  std::size_t next = shared_.touching;
+  if (next == chunks_.size() || (only_if_due && next > shared_.opened)) return false;
+  if (!shared_.touching.compare_exchange_strong(next, next + 1)) return true;
   Chunk& chunk = chunks_[next];
   const HostBox& box = *chunk.move->box;
   if (box.outer.empty() && chunk.bytes > Bytes{}) {

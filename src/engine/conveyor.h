@@ -60,10 +60,13 @@ class Conveyor {
 
  private:
   struct alignas(64) Chunk {
-    const Move* move = nullptr;
-    std::size_t tile = 0;
-    Bytes first{};  // in the dense image
-    Bytes bytes{};  // that the host must copy, so none if the move is direct
+    Chunk(const Move& whole, std::size_t of_tile, Bytes from, Bytes size)
+        : move(&whole), tile(of_tile), first(from), bytes(size) {}
+
+    const Move* move;
+    std::size_t tile;
+    Bytes first;  // in the dense image
+    Bytes bytes;  // that the host must copy, so none if the move is direct
     std::byte* slot = nullptr;
     Stream::Mark mark{};
     std::atomic<Index> claimed{0};
@@ -74,6 +77,14 @@ class Conveyor {
     [[nodiscard]] bool has_crossed() const { return move->direct || move->link->has_reached(mark); }
   };
 
+  // The copy threads poll these, so they have a cache line to themselves.
+  struct alignas(64) Shared {
+    std::atomic<std::size_t> opened{0};  // chunks that they may copy
+    std::atomic<std::size_t> touching{0};
+    std::atomic<bool> waits_for_link{false};
+  };
+
+  void add_chunks(const Move& move, std::size_t tile, Bytes size);
   bool advance_uploads();
   bool advance_downloads();
   void upload(Chunk& chunk);
@@ -83,21 +94,19 @@ class Conveyor {
   bool take_slot(Chunk& chunk);
   void release_slot();
 
+  Shared shared_;
   const Gpu& gpu_;
   Side side_;
   Bytes piece_;
   TileProgress& progress_;
   Slots* slots_ = nullptr;
-  std::vector<Chunk> chunks_;
+  std::deque<Chunk> chunks_;
   Index staged_chunks_ = 0;
   // Each counts the chunks that have passed a point.
   std::size_t sent_ = 0;
   std::size_t arrived_ = 0;
   std::size_t released_ = 0;
   std::optional<Stream::Mark> first_result_;
-  alignas(64) std::atomic<std::size_t> opened_{0};  // to the copy threads
-  std::atomic<std::size_t> touching_{0};
-  std::atomic<bool> waits_for_link_{false};
 };
 
 }  // namespace fftlift

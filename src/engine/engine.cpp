@@ -128,8 +128,7 @@ Claim Engine::claim(const Call& call) {
     std::vector<AddressRange> ranges = spans_of(call, side);
     if (shared) std::ranges::copy(spans_of(call, Side::out), std::back_inserter(ranges));
     const Layout layout = layout_of(call.problem, side);
-    bool pinned = suits_dma(pack(layout, side).box) ||
-                  (shared && suits_dma(pack(layout_of(call.problem, Side::out)).box));
+    bool pinned = suits_dma(pack(layout, side).box);
     for (const AddressRange range : pinned ? joined(ranges) : std::vector<AddressRange>{}) {
       const bool dense = range.bytes() <= layout.bytes() * sparsest_pin;
       if (dense) claim.uses_.push_back(pins_.use(range, side));

@@ -10,8 +10,7 @@
 namespace fftlift {
 namespace {
 
-// Each chunk costs about 5 us of CUDA's calls, and the link idles while the first is filled.
-constexpr Bytes largest_chunk = bay_size / 2;
+constexpr Bytes largest_chunk = bay_size / 2;  // so that one bay serves both directions
 constexpr Index most_slots = 16;
 
 template <class Value>
@@ -46,6 +45,7 @@ Census census_of(const Trip& trip) {
   return census;
 }
 
+// Each chunk costs about 5 us of CUDA's calls, and the link idles while the first is filled.
 Chunking chunking_for(const Census& census, int threads) {
   const Bytes share = census.staged / (16 * std::max<Index>(std::ssize(census.gpus), 1));
   const Bytes chunk = std::clamp(round_up(share, smallest_chunk), smallest_chunk, largest_chunk);
@@ -76,7 +76,7 @@ class Journey {
         // While there is copying to do, a finished chunk is the only news worth a call.
         wait_until([&] {
           const bool worked = work(cursors, any_node, true);
-          if (!worked || has_news_.exchange(false)) is_done = pump();
+          if (!worked || (has_news_ && has_news_.exchange(false))) is_done = pump();
           return worked || is_done || failed_;
         });
       }
@@ -124,8 +124,9 @@ class Journey {
     }
     bays_ = staging.take(nodes, divide_up(slots * (shared ? 1 : 2), bay_size / slot));
     slots_.resize(conveyors_.size());
-    for (std::size_t i = 0; i < conveyors_.size(); ++i)
+    for (std::size_t i = 0; i < conveyors_.size(); ++i) {
       conveyors_[i].use(slots_[shared ? i / 2 * 2 : i]);
+    }
     for (std::size_t gpu = 0; gpu < bays_.size(); ++gpu) {
       for (std::size_t dealt = 0; const Staging::Lease& bay : bays_[gpu]) {
         for (Bytes first; first + slot <= bay_size; first += slot) {
@@ -144,7 +145,9 @@ class Journey {
   }
 
   void step_unless_busy() {
-    if (const std::unique_lock lock(pumping_, std::try_to_lock); lock) step();
+    const std::unique_lock lock(pumping_, std::try_to_lock);
+    // A failure must be known before the next thread takes the lock.
+    if (lock && !failed_) attempt([&] { step(); });
   }
 
   bool step() {
@@ -189,14 +192,15 @@ class Journey {
     return touched;
   }
 
+  // The leader keeps writing to this, so it comes first, far from the flags that the helpers poll.
+  std::mutex pumping_;
   TileProgress progress_;
   std::vector<std::vector<Staging::Lease>> bays_;
   std::vector<Conveyor::Slots> slots_;
   std::deque<Conveyor> conveyors_;  // up and down for each GPU
-  std::mutex pumping_;
   std::exception_ptr error_;
-  alignas(64) std::atomic<bool> has_news_{false};
-  alignas(64) std::atomic<bool> prepared_{false};
+  std::atomic<bool> has_news_{false};
+  std::atomic<bool> prepared_{false};
   std::atomic<bool> is_over_{false};
   std::atomic<bool> failed_{false};
 };

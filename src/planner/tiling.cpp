@@ -119,11 +119,10 @@ class Tiler {
   // Small tiles fill the pipeline sooner, and large ones need fewer calls.
   void grow(Index lanes) {
     const Bytes share = tile_bytes(pass_.problem) / limits_.gpus;
-    // A call takes as long as this much data does. A filter can afford more, as its next job
-    // keeps the link busy.
-    const Bytes per_call = pass_.problem.filtered ? 512_KiB : 160_KiB;
+    // A filter can afford larger tiles, as its next job keeps the link busy.
+    const Bytes as_long_as_a_call = pass_.problem.filtered ? 512_KiB : 160_KiB;
     const Bytes hiding_calls =
-        per_call * make_tile_program(pass_, pass_.tiling.tile, {})[0].calls();
+        as_long_as_a_call * make_tile_program(pass_, pass_.tiling.tile, {})[0].calls();
     const Bytes balanced{static_cast<Index>(512 * std::sqrt(static_cast<double>(share.count)))};
     const Bytes target = std::min(share, std::max(balanced, hiding_calls));
     std::vector<Index>& tile = pass_.tiling.tile;

@@ -99,7 +99,8 @@ void Runtime::assess(Plan& plan) {
   CpuPlan& cpu = plan.cpu;
   cpu.mkl = mkl_threads > 0;
   cpu.threads = std::max<int>(mkl_threads, settings.threads);
-  cpu.threads_sleep = cpu.threads > 1 && !cpu.mkl && fftw::has_own_threads(problem.precision);
+  cpu.threads_sleep = cpu.threads > 1 && !cpu.mkl && !settings.has_programs_threads &&
+                      fftw::has_own_threads(problem.precision);
   if (!cpu.measured && !cpu.mkl && (plan.flags & FFTW_WISDOM_ONLY) == 0 &&
       options_.mode != Mode::fftw) {
     plan.wisdom_changes = settings.wisdom_changes;
@@ -114,8 +115,9 @@ void Runtime::assess(Plan& plan) {
   if (is_small) return note_route(plan, Route::fftw, "it is too small to gain from a GPU");
   if (const char* why = why_unsupported(problem)) return note_route(plan, Route::fftw, why);
   const auto& reading = plan.record->reading;
-  const bool is_read =
-      reading && reading->threads == plan.cpu.threads && reading->flags == plan.flags;
+  const bool is_read = reading && reading->threads == plan.cpu.threads &&
+                       reading->flags == plan.flags &&
+                       reading->wisdom_changes == plan.wisdom_changes;
   plan.awaits_reading = !is_read && options_.mode != Mode::gpu;
   plan.fftw_time = is_read ? reading->fftw_time : fftw_time(problem, plan.cpu, machine());
   judge(plan);
@@ -127,7 +129,7 @@ void Runtime::read_fftws_plan(Plan& plan, const void* handle) {
       plan.cpu.mkl ? std::nullopt : read_plan(fftw::plan_text(precision, handle), precision);
   const std::lock_guard lock(mutex_);
   plan.fftw_time = fftw_time(plan.problem, plan.cpu, machine(), work);
-  plan.record->reading = {plan.cpu.threads, plan.flags, plan.fftw_time};
+  plan.record->reading = {plan.cpu.threads, plan.flags, plan.wisdom_changes, plan.fftw_time};
   judge(plan);
 }
 
@@ -146,7 +148,6 @@ void Runtime::judge(Plan& plan) {
 std::string Runtime::why_not_lifted(Plan& plan) {
   const Problem& problem = plan.problem;
   Record& record = *plan.record;
-
   if (!record.estimate) {
     const Schedule schedule =
         make_schedule(problem, {1, options_.gpu_memory.value_or(assumed_gpu_memory)});

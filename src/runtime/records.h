@@ -25,6 +25,7 @@ struct Estimate {
 struct Reading {
   int threads = 1;
   unsigned flags = 0;
+  std::optional<Index> wisdom_changes{};
   Seconds fftw_time{};
 };
 

@@ -80,7 +80,7 @@ void replanning() {
   std::vector<double> memory;
   fftw_init_threads();
   for (unsigned turn = 0; turn < 300; ++turn) {
-    memory = noise(16 * 1024, turn + 1);
+    memory = noise(16384, turn + 1);
     const auto place = [&](std::size_t part) { return &memory[4096 * part + random() % 3]; };
     double* in = place(0);
     double* out = random() % 3 == 0 ? in : place(1);
