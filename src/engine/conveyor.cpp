@@ -9,15 +9,28 @@
 namespace fftlift {
 namespace {
 
+// A download that starts inside a cache line is slow to its end when host memory is busy, so its
+// ragged start goes by itself. Doing that for each of many rows costs more than it gains.
+void download_aligned(Stream& link, const Copy& copy) {
+  constexpr Bytes packet{256};
+  constexpr Bytes worth_a_second_call = 4_MiB;
+  const Bytes head{static_cast<Index>(-reinterpret_cast<std::uintptr_t>(copy.to) % packet.size())};
+  if (head == Bytes{} || copy.rows > 1 || copy.width < worth_a_second_call) return link.copy(copy);
+  link.copy({copy.to, copy.from, head});
+  link.copy({copy.to + head, copy.from + head, copy.width - head});
+}
+
 void copy_directly(const Move& move, Side side) {
   const HostBox& box = *move.box;
   const BoxAxis row = box.outer.empty() ? BoxAxis{1, box.run} : box.outer.front();
   for (Index run = 0, runs = box.bytes() / box.run; run < runs; run += row.length) {
     std::byte* host = move.host + box.offset_of_run(run);
     std::byte* device = move.device + box.run * run;
-    move.link->copy(side == Side::in
-                        ? Copy{device, host, box.run, row.length, box.run, row.stride}
-                        : Copy{host, device, box.run, row.length, row.stride, box.run});
+    if (side == Side::in) {
+      move.link->copy({device, host, box.run, row.length, box.run, row.stride});
+    } else {
+      download_aligned(*move.link, {host, device, box.run, row.length, row.stride, box.run});
+    }
   }
 }
 

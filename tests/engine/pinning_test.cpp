@@ -70,6 +70,12 @@ BOOST_FIXTURE_TEST_CASE(an_array_is_pinned_once_it_has_come_back, PinRig) {
   }
 }
 
+BOOST_FIXTURE_TEST_CASE(a_large_array_may_start_inside_a_cache_line, Rig) {
+  Trial trial(parse_problem("c2c:512x512,inplace"), test_seed());
+  BOOST_REQUIRE(reinterpret_cast<std::uintptr_t>(trial.call().arrays.out[0]) % 16 != 0);
+  for (int turns = 0; !check(trial).direct; trial.refill()) BOOST_REQUIRE(++turns < 16);
+}
+
 BOOST_FIXTURE_TEST_CASE(every_way_to_lose_the_pages_is_seen, PinRig) {
   const std::map<std::string, std::function<void(void*)>> changes{
       {"munmap", [](void* at) { munmap(at, size), map(at, MAP_PRIVATE | MAP_FIXED); }},
