@@ -48,6 +48,25 @@ Crossing crossing_of(const std::vector<Transfer>& transfers, bool pinned, double
   return crossing;
 }
 
+Seconds compute_time(const Problem& problem, double gpus, const Profile& profile) {
+  const bool is_float = problem.precision == Precision::f32;
+  const double flops = is_float ? profile.float_flops : profile.double_flops;
+  const auto bluestein = [](Index prime) { return prime > 127 ? 6.0 : prime > 7 ? 2.0 : 1.0; };
+  Seconds time{5 * butterflies(problem, bluestein) / flops / gpus *
+               (problem.kind == Kind::r2r ? 3 : 1.5)};
+  // cuFFT gives a row of up to 16384 points to one of about this many multiprocessors. For the
+  // longest such rows, that takes more than the usual latency covers.
+  constexpr double multiprocessors = 110;
+  for (const Axis& axis : problem.axes) {
+    const Index points = axis.length / (problem.kind == Kind::c2c ? 1 : 2);
+    const Bytes row = real_size(problem.precision) * 2 * points;
+    if (row <= 64_KiB || points > 16384) continue;
+    const Seconds alone{5 * real(points) * std::log2(real(points)) * multiprocessors / flops};
+    time = std::max(time, alone);
+  }
+  return time;
+}
+
 Seconds pass_time(const Pass& pass, bool pinned, const Machine& machine) {
   const Profile& profile = machine.profile;
   const Tiling& tiling = pass.tiling;
@@ -68,11 +87,7 @@ Seconds pass_time(const Pass& pass, bool pinned, const Machine& machine) {
   const Crossing down =
       crossing_of(part.downloads, pinned && pass.to != HostArray::scratch, threads, profile);
 
-  const double flops =
-      pass.problem.precision == Precision::f32 ? profile.float_flops : profile.double_flops;
-  const auto bluestein = [](Index prime) { return prime > 127 ? 6.0 : prime > 7 ? 2.0 : 1.0; };
-  const Seconds compute{5 * butterflies(pass.problem, bluestein) / flops / std::max(links, 1.0) *
-                        (pass.problem.kind == Kind::r2r ? 3 : 1.5)};
+  const Seconds compute = compute_time(pass.problem, std::max(links, 1.0), profile);
   const auto in_turn = [&](const Crossing& side) {
     return std::max(side.link / links + side.alone,
                     side.host + std::min(side.link, smallest_chunk / profile.link));

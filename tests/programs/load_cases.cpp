@@ -153,7 +153,7 @@ void small_plan_with_threads() {
 
 // At this size a GPU wins only on arrays that it can pin.
 void alternating_arrays() {
-  constexpr int length = 16384;
+  constexpr int length = 20480;
   std::vector<std::vector<double>> arrays(3, noise(2UL * length));
   fftw_plan plan =
       fftw_plan_dft_1d(length, as_complex(arrays[0]), as_complex(arrays[2]), FFTW_FORWARD, quick);

@@ -69,6 +69,8 @@ BOOST_AUTO_TEST_CASE(the_model_knows_threads_pinning_and_links) {
            fftw_time(parse_problem(text), {threads}, machine);
   };
   BOOST_TEST(!wins("c2c:1024", 1, true));
+  BOOST_TEST(gpu_time(schedule_of("c2c:16384"), true, machine).count() >
+             gpu_time(schedule_of("c2c:128x128"), true, machine).count() * 1.4);
   BOOST_TEST(wins("c2c:256x256x256", 16, false));
   BOOST_TEST(wins("c2c:256,batch=65536", 1, false));
   BOOST_TEST(!wins("c2c:256,batch=65536", 16, false));
