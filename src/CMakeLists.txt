@@ -31,26 +31,38 @@ target_link_libraries(fftlift_core PUBLIC fmt::fmt-header-only nlohmann_json::nl
   Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_definitions(fftlift_core PUBLIC FFTLIFT_VERSION="${PROJECT_VERSION}")
 
+fftlift_layer(process USES core SOURCES descriptors.cpp exits.cpp forks.cpp last_thread.cpp
+  loader_lock.cpp objects.cpp process_page.cpp reentrant_lock.cpp resource_limits.cpp shield.cpp
+  threads.cpp)
+if(FFTLIFT_SANITIZE)
+  target_compile_definitions(fftlift_process PUBLIC FFTLIFT_SANITIZED)
+endif()
+
 fftlift_layer(planner USES core SOURCES cpu_model.cpp model.cpp plan_reading.cpp profile.cpp program.cpp program_builder.cpp
   schedule.cpp tile_program.cpp tiling.cpp)
 
 fftlift_layer(device USES core SOURCES host_steps.cpp loader.cpp)
 
-fftlift_layer(fftw USES core SOURCES client.cpp real.cpp wisdom.cpp)
+fftlift_layer(fftw USES process SOURCES client.cpp deferred_plan.cpp fingerprint.cpp loading.cpp
+  registry.cpp search.cpp wisdom.cpp)
 target_compile_definitions(fftlift_fftw PRIVATE FFTLIFT_FFTW_FOLDER="${FFTW_FOLDER}")
 
-fftlift_layer(engine USES planner device SOURCES conveyor.cpp crew.cpp engine.cpp execution.cpp fold.cpp gpu.cpp
-  gpu_choice.cpp housekeeper.cpp itinerary.cpp mover.cpp page_watch.cpp pin_cache.cpp
-  program_runner.cpp sharded.cpp staging.cpp)
+fftlift_layer(engine USES planner device process SOURCES conveyor.cpp crew.cpp engine.cpp
+  execution.cpp fold.cpp gpu.cpp gpu_checks.cpp gpu_choice.cpp housekeeper.cpp itinerary.cpp mover.cpp
+  page_watch.cpp pin_cache.cpp program_runner.cpp sharded.cpp split_mappings.cpp staging.cpp)
 
 fftlift_layer(runtime USES engine fftw SOURCES executing.cpp lifecycle.cpp plan_table.cpp
-  planning.cpp records.cpp runtime.cpp spare_plans.cpp verifier.cpp)
+  planning.cpp records.cpp runtime.cpp verifier.cpp)
 
 fftlift_layer(resident USES runtime SOURCES array.cpp execute.cpp filter.cpp geometry.cpp
   pointwise.cpp residence.cpp site.cpp transforms.cpp)
 target_include_directories(fftlift_resident PUBLIC ${PROJECT_SOURCE_DIR}/include)
 
-fftlift_layer(abi USES resident SOURCES describe.cpp intercept.cpp)
+fftlift_layer(abi USES resident SOURCES callers.cpp describe.cpp exit_heap.cpp intercept.cpp
+  notices.cpp)
+
+add_library(fftlift_libc OBJECT abi/libc.cpp)
+target_compile_options(fftlift_libc PRIVATE -O2 -foptimize-sibling-calls -fno-sanitize=all)
 
 add_executable(print_fftw_strings abi/print_fftw_strings.c)
 target_link_libraries(print_fftw_strings PRIVATE ${FFTW_fftw3} ${FFTW_fftw3f})
@@ -60,12 +72,13 @@ add_custom_command(OUTPUT fftw_strings.c COMMAND print_fftw_strings > fftw_strin
 add_custom_target(fftw_strings DEPENDS fftw_strings.c)
 
 set(for_each_precision abi/executes.cpp abi/fortran.cpp abi/planners.cpp abi/services.cpp)
-add_library(fftlift_double OBJECT ${for_each_precision} abi/extras.cpp fftw_strings.c)
+add_library(fftlift_double OBJECT ${for_each_precision} abi/extras.cpp abi/library.cpp
+  fftw_strings.c)
 add_dependencies(fftlift_double fftw_strings)
 add_library(fftlift_single OBJECT ${for_each_precision})
 target_compile_definitions(fftlift_single PRIVATE FFTLIFT_SINGLE)
 set_target_properties(fftlift_single PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
-foreach(objects fftlift_double fftlift_single)
+foreach(objects fftlift_double fftlift_single fftlift_libc)
   target_link_libraries(${objects} PRIVATE fftlift_abi)
 endforeach()
 
@@ -73,7 +86,7 @@ endforeach()
 # and runs with no further setting.
 foreach(library fftlift fftlift_by_path)
   add_library(${library} SHARED)
-  target_link_libraries(${library} PRIVATE fftlift_double fftlift_single fftlift_abi)
+  target_link_libraries(${library} PRIVATE fftlift_double fftlift_single fftlift_libc fftlift_abi)
   target_link_options(${library} PRIVATE LINKER:-Bsymbolic-functions)
   fftlift_guest_library(${library} ${CMAKE_CURRENT_SOURCE_DIR}/abi/exports.map)
 endforeach()

@@ -4,10 +4,10 @@ find_library(FFTW_fftw3l fftw3l REQUIRED)
 
 add_subdirectory(programs)
 
-add_library(fftlift_sim MODULE sim/backend.cpp sim/dft.cpp sim/sharded.cpp sim/stream.cpp
-  sim/world.cpp)
+add_library(fftlift_sim MODULE sim/backend.cpp sim/dft.cpp sim/held_pages.cpp sim/sharded.cpp
+  sim/stream.cpp sim/world.cpp)
 target_include_directories(fftlift_sim PRIVATE .)
-target_link_libraries(fftlift_sim PRIVATE fftlift_device)
+target_link_libraries(fftlift_sim PRIVATE fftlift_device fftlift_process)
 
 add_library(fftlift_test_support STATIC support/process.cpp support/random_problem.cpp
   support/setup.cpp support/trial.cpp)

@@ -3,6 +3,7 @@
 
 #include <cstdio>
 
+#include "process/shield.h"
 #include "resident/error.h"
 #include "resident/filter.h"
 #include "resident/operations.h"
@@ -30,28 +31,30 @@ fftlift_status fail(fftlift_status status, const std::exception& error) {
   return status;
 }
 
-template <class Work>
-fftlift_status guarded(Work work) noexcept {
-  try {
-    work();
-    return FFTLIFT_OK;
-  } catch (const Failure& error) {
-    return fail(error.status(), error);
-  } catch (const DeviceError& error) {
-    if (error.cause() != DeviceError::Cause::lost) return fail(FFTLIFT_NO_MEMORY, error);
-    fftlift::Runtime::get().count_failure(error);
-    return fail(FFTLIFT_LOST, error);
-  } catch (const std::exception& error) {
-    return fail(FFTLIFT_NO_MEMORY, error);
-  }
+fftlift_status guarded(fftlift::FunctionRef<void()> work) {
+  fftlift_status status = FFTLIFT_OK;
+  fftlift::shielded([&] {
+    try {
+      fftlift::on_large_stack(work);
+    } catch (const Failure& error) {
+      status = fail(error.status(), error);
+    } catch (const DeviceError& error) {
+      const bool is_lost = error.cause() == DeviceError::Cause::lost;
+      if (is_lost) fftlift::Runtime::get().count_failure(error);
+      status = fail(is_lost ? FFTLIFT_LOST : FFTLIFT_NO_MEMORY, error);
+    } catch (const std::exception& error) {
+      status = fail(FFTLIFT_NO_MEMORY, error);
+    }
+  });
+  return status;
 }
 
 template <class Work>
-fftlift_status with_array(const void* host, Work work) noexcept {
+fftlift_status with_array(const void* host, Work work) {
   return guarded([&] { work(Visit().array(host)); });
 }
 
-fftlift_status pointwise(const Pointwise& work, void* z, const void* x, const void* y) noexcept {
+fftlift_status pointwise(const Pointwise& work, void* z, const void* x, const void* y) {
   return guarded([&] {
     Visit visit;
     apply(work, visit.array(z), visit.array(x), visit.array(y));
@@ -70,8 +73,9 @@ const char* fftlift_error() { return last_error.data(); }
 
 const char* fftlift_route(const void* plan) {
   const fftlift::Plan* known = fftlift::plan_table.find(plan);
-  const bool has_record = known != nullptr && known->record;
-  return to_text(has_record ? known->record->last_route.load() : fftlift::Route::fftw).data();
+  const bool is_known = known != nullptr && known->describes(known->library, plan);
+  return to_text(is_known ? fftlift::Runtime::get().last_route(*known) : fftlift::Route::fftw)
+      .data();
 }
 
 fftlift_status fftlift_attach(void* array, int type, int rank, const ptrdiff_t* lengths) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "abi/intercept.h"
 #include "abi/precision.h"
 
 namespace {
@@ -35,10 +36,18 @@ std::vector<fftw_iodim> dims(Int rank, Int n, Int is, Int os) {
 
 }  // namespace
 
-// Compilers append one underscore or two.
-#define SUBROUTINE(name, parameters, body)              \
-  extern "C" void FORTRAN(name##_) parameters { body; } \
-  extern "C" [[gnu::alias(FORTRAN_PREFIX #name "_")]] void FORTRAN(name##__) parameters;
+// Compilers append one underscore or two. `body` has the real FFTW, which has `needed`, as `fftw`.
+#define FORTRAN_EXPORT(name, needed, parameters, body)                                   \
+  extern "C" void FORTRAN(name##_) parameters {                                          \
+    const Library& fftw = CALLERS_FFTW(needed);                                          \
+    body;                                                                                \
+  }                                                                                      \
+  extern "C" [[gnu::alias(FORTRAN_PREFIX #name "_")]] void FORTRAN(name##__) parameters; \
+  ENTRY_POINT_OF(FORTRAN(name##_), FORTRAN_PREFIX #name "_", needed)
+
+// `body` calls our C function of the same name.
+#define SUBROUTINE(name, parameters, body) \
+  FORTRAN_EXPORT(name, name, parameters, (fftlift::abi::pass_on(fftw, FUNCTION(name)), body))
 
 #define PLANNER(name, parameters, arguments)                   \
   SUBROUTINE(name, (Handle * p, UNWRAP parameters, Int flags), \
@@ -91,7 +100,8 @@ SPLIT_PLANNER(split_dft_c2r, (Real * ri, Real* ii, Real* out), (ri, ii, out))
 
 SUBROUTINE(execute, (const Handle* p), FFTW(execute)(*p))
 SUBROUTINE(destroy_plan, (const Handle* p), FFTW(destroy_plan)(*p))
-SUBROUTINE(copy_plan, (Handle * copy, const Handle* p), *copy = FFTW(copy_plan)(*p))
+FORTRAN_EXPORT(copy_plan, destroy_plan, (Handle * copy, const Handle* p),
+               *copy = static_cast<Handle>(fftlift::abi::copy_plan(fftw, *p)))
 SUBROUTINE(flops, (const Handle* p, double* add, double* mul, double* fmas),
            FFTW(flops)(*p, add, mul, fmas))
 SUBROUTINE(cost, (double* cost, const Handle* p), *cost = FFTW(cost)(*p))
@@ -106,9 +116,14 @@ SUBROUTINE(forget_wisdom, (), FFTW(forget_wisdom)())
 SUBROUTINE(import_system_wisdom, (int* ok), *ok = FFTW(import_system_wisdom)())
 
 // These flush or call back in Fortran's ways, which the real ones know.
-#define FORTRAN_FORWARD(name, parameters, arguments) \
-  SUBROUTINE(name, parameters, REAL_SYMBOL(void parameters, FORTRAN_PREFIX #name "_") arguments)
+#define FORTRAN_FORWARD(name, parameters, before, arguments) \
+  FORTRAN_EXPORT(name, name##_, parameters, before;          \
+                 reinterpret_cast<void(*) parameters>(fftw.find(FUNCTION(name##_))) arguments)
 
-FORTRAN_FORWARD(print_plan, (void* p), (p))
-FORTRAN_FORWARD(export_wisdom, (void* write_char, void* data), (write_char, data))
-FORTRAN_FORWARD(import_wisdom, (int* ok, void* read_char, void* data), (ok, read_char, data))
+FORTRAN_FORWARD(print_plan, (void** p), void* shown = fftlift::abi::measured_plan(fftw, *p),
+                (&shown))
+FORTRAN_FORWARD(export_wisdom, (void* write_char, void* data),
+                const fftlift::fftw::PlannerHold hold(fftw.instance), (write_char, data))
+FORTRAN_FORWARD(import_wisdom, (int* ok, void* read_char, void* data),
+                const fftlift::fftw::PlannerHold hold(fftw.instance);
+                ++fftw.instance.wisdom_changes, (ok, read_char, data))

@@ -1,7 +1,6 @@
 #include "abi/intercept.h"
 
-#include <cerrno>
-
+#include "process/shield.h"
 #include "resident/residence.h"
 
 namespace fftlift::abi {
@@ -18,58 +17,80 @@ class Planning {
   ~Planning() { is_planning = false; }
 };
 
-// After the program's own exit handlers and static destructors, which may still execute plans.
-[[gnu::destructor]] void write_reports() { Runtime::finish(); }
+const Plan* find_plan(const fftw::Library& fftw, const void* handle) {
+  const Plan* plan = plan_table.find(handle);
+  return plan != nullptr && plan->describes(fftw, handle) ? plan : nullptr;
+}
+
+// The caller holds this FFTW's planner.
+void forget(const fftw::Library& fftw, const void* handle) {
+  const std::unique_ptr<Plan> plan = plan_table.remove(handle);
+  // Another FFTW's plan, which unseen code destroyed. That FFTW may be busy, or unloaded.
+  if (plan && &plan->library.instance != &fftw.instance)
+    static_cast<void>(plan->deferred.release());
+}
 
 }  // namespace
 
-void* plan(const Request& request, FunctionRef<std::optional<Problem>()> describe,
-           FunctionRef<void*(unsigned)> real) {
+void* plan(const fftw::Library& fftw, const Request& request,
+           FunctionRef<std::optional<Problem>()> describe, FunctionRef<void*(unsigned)> real) {
+  const fftw::PlannerHold hold(fftw.instance);
   if (is_planning) return real(request.flags);
   const Planning planning;
-  Runtime* runtime = nullptr;
   std::unique_ptr<Plan> plan;
   try {
-    runtime = &Runtime::get();
     if (auto problem = describe())
-      plan = std::make_unique<Plan>(Plan{std::move(*problem), request.arrays});
-  } catch (const std::exception& error) {
-    log(LogLevel::info, error.what());
+      plan.reset(new Plan{std::move(*problem), request.arrays, request.flags, fftw});
+  } catch (const std::bad_alloc&) {
+    return real(request.flags);
   }
-  if (plan) return runtime->plan(std::move(plan), request.flags, real);
-  void* handle = real(request.flags);
-  if (runtime != nullptr && handle != nullptr) runtime->remember(handle, nullptr);
+  Runtime& runtime = Runtime::get();
+  void* handle = plan ? runtime.plan(*plan, real) : real(request.flags);
+  if (handle == nullptr) return nullptr;
+  forget(fftw, handle);
+  if (!plan) return handle;
+  plan->fingerprint = fftw::fingerprint_of(fftw.instance.vendor, handle);
+  try {
+    plan_table.insert(handle, plan);
+  } catch (const std::bad_alloc&) {
+    return handle;  // it then stays with FFTW
+  }
   return handle;
 }
 
 void execute_known(const Plan& plan, const Arrays& arrays, FunctionRef<void()> real) {
-  const int program_errno = errno;
-  try {
-    if (resident::attached_arrays > 0) {
-      resident::execute(plan, arrays, real);
-    } else {
-      Runtime::get().execute(plan, arrays, real);
-    }
-  } catch (const std::exception& error) {
-    // Only running out of memory while recovering gets here, and the arrays' state is unknown.
-    stop_process(error.what());
+  bool is_done = false;
+  if (resident::attached_arrays > 0) shielded([&] { is_done = resident::execute(plan, arrays); });
+  if (!is_done) Runtime::get().execute(plan, arrays, real);
+}
+
+// Counting the copies ourselves also works over an FFTW that lacks this function.
+void* copy_plan(const fftw::Library& fftw, void* handle) {
+  if (handle == nullptr) return nullptr;
+  const fftw::PlannerHold hold(fftw.instance);
+  auto* real = reinterpret_cast<void* (*)(void*)>(fftw.find(fftw::function_named("copy_plan")));
+  const Plan* plan = find_plan(fftw, handle);
+  if (plan != nullptr) ++plan->copies;
+  return real != nullptr ? real(handle) : plan != nullptr ? handle : nullptr;
+}
+
+void destroy_plan(const fftw::Library& fftw, void* handle) {
+  const fftw::PlannerHold hold(fftw.instance);
+  const Plan* plan = handle == nullptr ? nullptr : plan_table.find(handle);
+  if (plan != nullptr && --plan->copies > 0 && plan->describes(fftw, handle)) {
+    if (fftw.find(fftw::function_named("copy_plan")) == nullptr) return;
+  } else if (plan != nullptr) {
+    forget(fftw, handle);
   }
-  errno = program_errno;
+  reinterpret_cast<void (*)(void*)>(fftw.find(fftw::function_named("destroy_plan")))(handle);
 }
 
-bool copy_plan(const void* handle) noexcept {
-  return plan_table.find(handle) != nullptr && Runtime::get().copy(handle);
-}
-
-void destroy_plan(void* handle, FunctionRef<void(void*)> destroy) noexcept {
-  if (plan_table.find(handle) != nullptr) handle = Runtime::get().destroy(handle);
-  if (handle != nullptr) destroy(handle);
-}
-
-void clean_up(Precision precision, FunctionRef<void(void*)> destroy) noexcept {
-  for (void* spare : Runtime::clean_up(precision)) destroy(spare);
-  planner_settings(precision).threads = 1;
-  planner_settings(precision).time_limit = FFTW_NO_TIMELIMIT;
+void* measured_plan(const fftw::Library& fftw, void* handle) {
+  const Plan* plan = find_plan(fftw, handle);
+  if (plan == nullptr || !plan->deferred) return handle;
+  plan->deferred->measure();
+  const fftw::Client::Plan* measured = plan->deferred->measured();
+  return measured != nullptr ? measured->handle() : handle;
 }
 
 }  // namespace fftlift::abi

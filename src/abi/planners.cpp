@@ -52,13 +52,15 @@ class Planner {
   explicit Planner(const Request& request, Shape... shape) : request_(request), shape_(shape...) {}
 
   // `arguments` are all but the flags, which are always last.
-  template <class Function, class... Arguments>
-  Handle via(Function* real, Arguments... arguments) const {
+  template <class Signature, class... Arguments>
+  Handle via(const Library& fftw, fftlift::fftw::Function function, Arguments... arguments) const {
+    auto* real = reinterpret_cast<Signature*>(fftw.find(function));
     const auto problem = [&] {
       return std::apply([&](Shape... shape) { return describe(request_, shape...); }, shape_);
     };
-    return static_cast<Handle>(fftlift::abi::plan(
-        request_, problem, [&](unsigned flags) -> void* { return real(arguments..., flags); }));
+    return static_cast<Handle>(
+        fftlift::abi::plan(fftw, request_, problem,
+                           [&](unsigned flags) -> void* { return real(arguments..., flags); }));
   }
 
  private:
@@ -68,130 +70,135 @@ class Planner {
 
 }  // namespace
 
+#define VIA(name, ...) via<decltype(FFTW(name))>(CALLERS_FFTW(name), FUNCTION(name), __VA_ARGS__)
+
 // The basic interface.
 
-Handle FFTW(plan_dft)(int rank, const int* n, Complex* in, Complex* out, int sign, unsigned flags) {
-  return Planner(c2c(in, out, sign, flags), rank, n).via(REAL(plan_dft), rank, n, in, out, sign);
+EXPORT(Handle, plan_dft)
+(int rank, const int* n, Complex* in, Complex* out, int sign, unsigned flags) {
+  return Planner(c2c(in, out, sign, flags), rank, n).VIA(plan_dft, rank, n, in, out, sign);
 }
 
-Handle FFTW(plan_dft_1d)(int n, Complex* in, Complex* out, int sign, unsigned flags) {
-  return Planner(c2c(in, out, sign, flags), 1, &n).via(REAL(plan_dft_1d), n, in, out, sign);
+EXPORT(Handle, plan_dft_1d)(int n, Complex* in, Complex* out, int sign, unsigned flags) {
+  return Planner(c2c(in, out, sign, flags), 1, &n).VIA(plan_dft_1d, n, in, out, sign);
 }
 
-Handle FFTW(plan_dft_2d)(int n0, int n1, Complex* in, Complex* out, int sign, unsigned flags) {
+EXPORT(Handle, plan_dft_2d)(int n0, int n1, Complex* in, Complex* out, int sign, unsigned flags) {
   return Planner(c2c(in, out, sign, flags), 2, std::array{n0, n1}.data())
-      .via(REAL(plan_dft_2d), n0, n1, in, out, sign);
+      .VIA(plan_dft_2d, n0, n1, in, out, sign);
 }
 
-Handle FFTW(plan_dft_3d)(int n0, int n1, int n2, Complex* in, Complex* out, int sign,
-                         unsigned flags) {
+EXPORT(Handle, plan_dft_3d)
+(int n0, int n1, int n2, Complex* in, Complex* out, int sign, unsigned flags) {
   return Planner(c2c(in, out, sign, flags), 3, std::array{n0, n1, n2}.data())
-      .via(REAL(plan_dft_3d), n0, n1, n2, in, out, sign);
+      .VIA(plan_dft_3d, n0, n1, n2, in, out, sign);
 }
 
-Handle FFTW(plan_dft_r2c)(int rank, const int* n, Real* in, Complex* out, unsigned flags) {
-  return Planner(r2c(in, out, flags), rank, n).via(REAL(plan_dft_r2c), rank, n, in, out);
+EXPORT(Handle, plan_dft_r2c)(int rank, const int* n, Real* in, Complex* out, unsigned flags) {
+  return Planner(r2c(in, out, flags), rank, n).VIA(plan_dft_r2c, rank, n, in, out);
 }
 
-Handle FFTW(plan_dft_r2c_1d)(int n, Real* in, Complex* out, unsigned flags) {
-  return Planner(r2c(in, out, flags), 1, &n).via(REAL(plan_dft_r2c_1d), n, in, out);
+EXPORT(Handle, plan_dft_r2c_1d)(int n, Real* in, Complex* out, unsigned flags) {
+  return Planner(r2c(in, out, flags), 1, &n).VIA(plan_dft_r2c_1d, n, in, out);
 }
 
-Handle FFTW(plan_dft_r2c_2d)(int n0, int n1, Real* in, Complex* out, unsigned flags) {
+EXPORT(Handle, plan_dft_r2c_2d)(int n0, int n1, Real* in, Complex* out, unsigned flags) {
   return Planner(r2c(in, out, flags), 2, std::array{n0, n1}.data())
-      .via(REAL(plan_dft_r2c_2d), n0, n1, in, out);
+      .VIA(plan_dft_r2c_2d, n0, n1, in, out);
 }
 
-Handle FFTW(plan_dft_r2c_3d)(int n0, int n1, int n2, Real* in, Complex* out, unsigned flags) {
+EXPORT(Handle, plan_dft_r2c_3d)(int n0, int n1, int n2, Real* in, Complex* out, unsigned flags) {
   return Planner(r2c(in, out, flags), 3, std::array{n0, n1, n2}.data())
-      .via(REAL(plan_dft_r2c_3d), n0, n1, n2, in, out);
+      .VIA(plan_dft_r2c_3d, n0, n1, n2, in, out);
 }
 
-Handle FFTW(plan_dft_c2r)(int rank, const int* n, Complex* in, Real* out, unsigned flags) {
-  return Planner(c2r(in, out, flags), rank, n).via(REAL(plan_dft_c2r), rank, n, in, out);
+EXPORT(Handle, plan_dft_c2r)(int rank, const int* n, Complex* in, Real* out, unsigned flags) {
+  return Planner(c2r(in, out, flags), rank, n).VIA(plan_dft_c2r, rank, n, in, out);
 }
 
-Handle FFTW(plan_dft_c2r_1d)(int n, Complex* in, Real* out, unsigned flags) {
-  return Planner(c2r(in, out, flags), 1, &n).via(REAL(plan_dft_c2r_1d), n, in, out);
+EXPORT(Handle, plan_dft_c2r_1d)(int n, Complex* in, Real* out, unsigned flags) {
+  return Planner(c2r(in, out, flags), 1, &n).VIA(plan_dft_c2r_1d, n, in, out);
 }
 
-Handle FFTW(plan_dft_c2r_2d)(int n0, int n1, Complex* in, Real* out, unsigned flags) {
+EXPORT(Handle, plan_dft_c2r_2d)(int n0, int n1, Complex* in, Real* out, unsigned flags) {
   return Planner(c2r(in, out, flags), 2, std::array{n0, n1}.data())
-      .via(REAL(plan_dft_c2r_2d), n0, n1, in, out);
+      .VIA(plan_dft_c2r_2d, n0, n1, in, out);
 }
 
-Handle FFTW(plan_dft_c2r_3d)(int n0, int n1, int n2, Complex* in, Real* out, unsigned flags) {
+EXPORT(Handle, plan_dft_c2r_3d)(int n0, int n1, int n2, Complex* in, Real* out, unsigned flags) {
   return Planner(c2r(in, out, flags), 3, std::array{n0, n1, n2}.data())
-      .via(REAL(plan_dft_c2r_3d), n0, n1, n2, in, out);
+      .VIA(plan_dft_c2r_3d, n0, n1, n2, in, out);
 }
 
-Handle FFTW(plan_r2r)(int rank, const int* n, Real* in, Real* out, const R2rKind* kind,
-                      unsigned flags) {
-  return Planner(r2r(in, out, kind, flags), rank, n).via(REAL(plan_r2r), rank, n, in, out, kind);
+EXPORT(Handle, plan_r2r)
+(int rank, const int* n, Real* in, Real* out, const R2rKind* kind, unsigned flags) {
+  return Planner(r2r(in, out, kind, flags), rank, n).VIA(plan_r2r, rank, n, in, out, kind);
 }
 
-Handle FFTW(plan_r2r_1d)(int n, Real* in, Real* out, R2rKind kind, unsigned flags) {
-  return Planner(r2r(in, out, &kind, flags), 1, &n).via(REAL(plan_r2r_1d), n, in, out, kind);
+EXPORT(Handle, plan_r2r_1d)(int n, Real* in, Real* out, R2rKind kind, unsigned flags) {
+  return Planner(r2r(in, out, &kind, flags), 1, &n).VIA(plan_r2r_1d, n, in, out, kind);
 }
 
-Handle FFTW(plan_r2r_2d)(int n0, int n1, Real* in, Real* out, R2rKind kind0, R2rKind kind1,
-                         unsigned flags) {
+EXPORT(Handle, plan_r2r_2d)
+(int n0, int n1, Real* in, Real* out, R2rKind kind0, R2rKind kind1, unsigned flags) {
   return Planner(r2r(in, out, std::array{kind0, kind1}.data(), flags), 2, std::array{n0, n1}.data())
-      .via(REAL(plan_r2r_2d), n0, n1, in, out, kind0, kind1);
+      .VIA(plan_r2r_2d, n0, n1, in, out, kind0, kind1);
 }
 
-Handle FFTW(plan_r2r_3d)(int n0, int n1, int n2, Real* in, Real* out, R2rKind kind0, R2rKind kind1,
-                         R2rKind kind2, unsigned flags) {
+EXPORT(Handle, plan_r2r_3d)
+(int n0, int n1, int n2, Real* in, Real* out, R2rKind kind0, R2rKind kind1, R2rKind kind2,
+ unsigned flags) {
   return Planner(r2r(in, out, std::array{kind0, kind1, kind2}.data(), flags), 3,
                  std::array{n0, n1, n2}.data())
-      .via(REAL(plan_r2r_3d), n0, n1, n2, in, out, kind0, kind1, kind2);
+      .VIA(plan_r2r_3d, n0, n1, n2, in, out, kind0, kind1, kind2);
 }
 
 // The advanced interface.
 
-Handle FFTW(plan_many_dft)(int rank, const int* n, int howmany, Complex* in, const int* inembed,
-                           int istride, int idist, Complex* out, const int* onembed, int ostride,
-                           int odist, int sign, unsigned flags) {
+EXPORT(Handle, plan_many_dft)
+(int rank, const int* n, int howmany, Complex* in, const int* inembed, int istride, int idist,
+ Complex* out, const int* onembed, int ostride, int odist, int sign, unsigned flags) {
   return Planner(c2c(in, out, sign, flags), rank, n, howmany, Embedding{inembed, istride, idist},
                  Embedding{onembed, ostride, odist})
-      .via(REAL(plan_many_dft), rank, n, howmany, in, inembed, istride, idist, out, onembed,
-           ostride, odist, sign);
+      .VIA(plan_many_dft, rank, n, howmany, in, inembed, istride, idist, out, onembed, ostride,
+           odist, sign);
 }
 
-Handle FFTW(plan_many_dft_r2c)(int rank, const int* n, int howmany, Real* in, const int* inembed,
-                               int istride, int idist, Complex* out, const int* onembed,
-                               int ostride, int odist, unsigned flags) {
+EXPORT(Handle, plan_many_dft_r2c)
+(int rank, const int* n, int howmany, Real* in, const int* inembed, int istride, int idist,
+ Complex* out, const int* onembed, int ostride, int odist, unsigned flags) {
   return Planner(r2c(in, out, flags), rank, n, howmany, Embedding{inembed, istride, idist},
                  Embedding{onembed, ostride, odist})
-      .via(REAL(plan_many_dft_r2c), rank, n, howmany, in, inembed, istride, idist, out, onembed,
-           ostride, odist);
+      .VIA(plan_many_dft_r2c, rank, n, howmany, in, inembed, istride, idist, out, onembed, ostride,
+           odist);
 }
 
-Handle FFTW(plan_many_dft_c2r)(int rank, const int* n, int howmany, Complex* in, const int* inembed,
-                               int istride, int idist, Real* out, const int* onembed, int ostride,
-                               int odist, unsigned flags) {
+EXPORT(Handle, plan_many_dft_c2r)
+(int rank, const int* n, int howmany, Complex* in, const int* inembed, int istride, int idist,
+ Real* out, const int* onembed, int ostride, int odist, unsigned flags) {
   return Planner(c2r(in, out, flags), rank, n, howmany, Embedding{inembed, istride, idist},
                  Embedding{onembed, ostride, odist})
-      .via(REAL(plan_many_dft_c2r), rank, n, howmany, in, inembed, istride, idist, out, onembed,
-           ostride, odist);
+      .VIA(plan_many_dft_c2r, rank, n, howmany, in, inembed, istride, idist, out, onembed, ostride,
+           odist);
 }
 
-Handle FFTW(plan_many_r2r)(int rank, const int* n, int howmany, Real* in, const int* inembed,
-                           int istride, int idist, Real* out, const int* onembed, int ostride,
-                           int odist, const R2rKind* kind, unsigned flags) {
+EXPORT(Handle, plan_many_r2r)
+(int rank, const int* n, int howmany, Real* in, const int* inembed, int istride, int idist,
+ Real* out, const int* onembed, int ostride, int odist, const R2rKind* kind, unsigned flags) {
   return Planner(r2r(in, out, kind, flags), rank, n, howmany, Embedding{inembed, istride, idist},
                  Embedding{onembed, ostride, odist})
-      .via(REAL(plan_many_r2r), rank, n, howmany, in, inembed, istride, idist, out, onembed,
-           ostride, odist, kind);
+      .VIA(plan_many_r2r, rank, n, howmany, in, inembed, istride, idist, out, onembed, ostride,
+           odist, kind);
 }
 
 // The guru interface, once with int and once with ptrdiff_t.
 
-#define GURU_PLANNER(name, Dim, request, parameters, arguments)                           \
-  Handle FFTW(name)(int rank, const Dim* dims, int howmany_rank, const Dim* howmany_dims, \
-                    UNWRAP parameters, unsigned flags) {                                  \
-    return Planner(request, rank, dims, howmany_rank, howmany_dims)                       \
-        .via(REAL(name), rank, dims, howmany_rank, howmany_dims, UNWRAP arguments);       \
+#define GURU_PLANNER(name, Dim, request, parameters, arguments)                             \
+  EXPORT(Handle, name)                                                                      \
+  (int rank, const Dim* dims, int howmany_rank, const Dim* howmany_dims, UNWRAP parameters, \
+   unsigned flags) {                                                                        \
+    return Planner(request, rank, dims, howmany_rank, howmany_dims)                         \
+        .VIA(name, rank, dims, howmany_rank, howmany_dims, UNWRAP arguments);               \
   }
 
 #define GURU_PLANNERS(name, ...)                          \

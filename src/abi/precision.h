@@ -3,13 +3,14 @@
 
 #include <fftw3.h>
 
-#include "fftw/real.h"
+#include "abi/callers.h"
 
 #ifdef FFTLIFT_SINGLE
 #define FFTW(name) fftwf_##name
 #define FFTW_PREFIX "fftwf_"
 #define FORTRAN(name) sfftw_##name
 #define FORTRAN_PREFIX "sfftw_"
+#define LINK_MARK(kind) fftlift_links_libfftw3f_##kind
 using Real = float;
 constexpr auto precision = fftlift::Precision::f32;
 #else
@@ -17,6 +18,7 @@ constexpr auto precision = fftlift::Precision::f32;
 #define FFTW_PREFIX "fftw_"
 #define FORTRAN(name) dfftw_##name
 #define FORTRAN_PREFIX "dfftw_"
+#define LINK_MARK(kind) fftlift_links_libfftw3_##kind
 using Real = double;
 constexpr auto precision = fftlift::Precision::f64;
 #endif
@@ -25,14 +27,30 @@ using Complex = FFTW(complex);
 using Handle = FFTW(plan);
 using R2rKind = FFTW(r2r_kind);
 
-#define REAL_SYMBOL(Function, symbol)                                 \
-  ([] {                                                               \
-    static constinit fftlift::fftw::Symbol cached(precision, symbol); \
-    return cached.as<Function>();                                     \
-  }())
+using fftlift::fftw::Library;
 
-// The real FFTW's function of this name.
-#define REAL(name) REAL_SYMBOL(decltype(FFTW(name)), FFTW_PREFIX #name)
+#define FUNCTION(name) fftlift::fftw::function_named(#name)
+
+// In an exported function, once: the real FFTW that its caller would have had.
+#define CALLERS_FFTW(name) \
+  fftlift::abi::callers_library(precision, FUNCTION(name), __builtin_return_address(0))
+
+// That library's function of this name.
+#define REAL(library, name) reinterpret_cast<decltype(&FFTW(name))>((library).find(FUNCTION(name)))
+
+// Lists an exported function, which needs the real FFTW to have `name`.
+#define ENTRY_POINT(exported, symbol, name)                                       \
+  [[gnu::used, gnu::section("fftlift_entry_points")]] alignas(                    \
+      alignof(void*)) static constexpr fftlift::abi::EntryPoint entry_##exported{ \
+      symbol, precision, FUNCTION(name), fftlift::abi::Forms<precision, exported>::address};
+
+// Begins the definition of a function of the C API.
+#define EXPORT(Result, name)                          \
+  ENTRY_POINT_OF(FFTW(name), FFTW_PREFIX #name, name) \
+  Result FFTW(name)
+
+// Expands its arguments first.
+#define ENTRY_POINT_OF(...) ENTRY_POINT(__VA_ARGS__)
 
 // Takes the parentheses off a macro's argument.
 #define UNWRAP(...) __VA_ARGS__

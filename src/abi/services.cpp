@@ -1,56 +1,89 @@
 // The rest of FFTW's API, so that a program links with fftlift alone. The real FFTW does the work.
 #include <algorithm>
 
+#include "abi/intercept.h"
 #include "abi/precision.h"
-#include "runtime/planner_settings.h"
 
-void FFTW(plan_with_nthreads)(int nthreads) {
-  REAL(plan_with_nthreads)(nthreads);  // first, as it may call cleanup
-  fftlift::planner_settings(precision).threads = std::max(nthreads, 1);
+using fftlift::fftw::Instance;
+using fftlift::fftw::PlannerHold;
+
+namespace {
+
+void note_cleanup(Instance& instance) {
+  instance.threads = 1;
+  instance.time_limit = FFTW_NO_TIMELIMIT;
+  ++instance.wisdom_changes;
 }
+
+void note_threads(const Library& fftw, int count) {
+  fftw.instance.threads = std::max(count, 1);
+  fftw.instance.threads_library = &fftw;
+}
+
+Handle measured(const Library& fftw, Handle plan) {
+  return static_cast<Handle>(fftlift::abi::measured_plan(fftw, plan));
+}
+
+}  // namespace
+
+#define FORWARD(Result, name, parameters, arguments) \
+  EXPORT(Result, name) parameters {                  \
+    const Library& fftw = CALLERS_FFTW(name);        \
+    return REAL(fftw, name) arguments;               \
+  }
+
+#define USES_PLANNER(Result, name, parameters, arguments, ...) \
+  EXPORT(Result, name) parameters {                            \
+    const Library& fftw = CALLERS_FFTW(name);                  \
+    const PlannerHold hold(fftw.instance);                     \
+    __VA_ARGS__;                                               \
+    return REAL(fftw, name) arguments;                         \
+  }
+
+#define CHANGES_WISDOM(...) USES_PLANNER(__VA_ARGS__, ++fftw.instance.wisdom_changes)
+
+// The note comes after the call, which may call cleanup.
+#define CHANGES_SETTINGS(name, parameters, arguments, note) \
+  EXPORT(void, name) parameters {                           \
+    const Library& fftw = CALLERS_FFTW(name);               \
+    const PlannerHold hold(fftw.instance);                  \
+    REAL(fftw, name) arguments;                             \
+    note;                                                   \
+  }
 
 using ParallelLoop = void(void* (*)(char*), char*, size_t, int, void*);
 
-void FFTW(threads_set_callback)(ParallelLoop* parallel_loop, void* data) {
-  REAL(threads_set_callback)(parallel_loop, data);
-  fftlift::planner_settings(precision).has_programs_threads = parallel_loop != nullptr;
-}
+CHANGES_SETTINGS(plan_with_nthreads, (int nthreads), (nthreads), note_threads(fftw, nthreads))
+CHANGES_SETTINGS(threads_set_callback, (ParallelLoop * parallel_loop, void* data),
+                 (parallel_loop, data),
+                 fftw.instance.has_programs_threads = parallel_loop != nullptr)
+CHANGES_SETTINGS(set_timelimit, (double t), (t), fftw.instance.time_limit = t)
+CHANGES_SETTINGS(cleanup, (), (), note_cleanup(fftw.instance))
+CHANGES_SETTINGS(cleanup_threads, (), (), note_cleanup(fftw.instance))
 
-void FFTW(set_timelimit)(double t) {
-  REAL(set_timelimit)(t);
-  fftlift::planner_settings(precision).time_limit = t;
-}
-
-#define FORWARD(Result, name, parameters, arguments) \
-  Result FFTW(name) parameters { return REAL(name) arguments; }
-
-#define CHANGES_WISDOM(Result, name, parameters, arguments) \
-  Result FFTW(name) parameters {                            \
-    ++fftlift::planner_settings(precision).wisdom_changes;  \
-    return REAL(name) arguments;                            \
-  }
-
-FORWARD(int, init_threads, (), ())
-FORWARD(int, planner_nthreads, (), ())
-FORWARD(void, make_planner_thread_safe, (), ())
+USES_PLANNER(int, init_threads, (), (), )
+USES_PLANNER(int, planner_nthreads, (), (), )
+USES_PLANNER(void, make_planner_thread_safe, (), (), )
 
 CHANGES_WISDOM(void, forget_wisdom, (), ())
-FORWARD(int, export_wisdom_to_filename, (const char* filename), (filename))
-FORWARD(void, export_wisdom_to_file, (FILE * output_file), (output_file))
-FORWARD(char*, export_wisdom_to_string, (), ())
-FORWARD(void, export_wisdom, (FFTW(write_char_func) write_char, void* data), (write_char, data))
+USES_PLANNER(int, export_wisdom_to_filename, (const char* filename), (filename), )
+USES_PLANNER(void, export_wisdom_to_file, (FILE * output_file), (output_file), )
+USES_PLANNER(char*, export_wisdom_to_string, (), (), )
+USES_PLANNER(void, export_wisdom, (FFTW(write_char_func) write_char, void* data),
+             (write_char, data), )
 CHANGES_WISDOM(int, import_system_wisdom, (), ())
 CHANGES_WISDOM(int, import_wisdom_from_filename, (const char* filename), (filename))
 CHANGES_WISDOM(int, import_wisdom_from_file, (FILE * input_file), (input_file))
 CHANGES_WISDOM(int, import_wisdom_from_string, (const char* input_string), (input_string))
 CHANGES_WISDOM(int, import_wisdom, (FFTW(read_char_func) read_char, void* data), (read_char, data))
 
-FORWARD(void, print_plan, (Handle p), (p))
-FORWARD(void, fprint_plan, (Handle p, FILE* output_file), (p, output_file))
-FORWARD(char*, sprint_plan, (Handle p), (p))
+FORWARD(void, print_plan, (Handle p), (measured(fftw, p)))
+FORWARD(void, fprint_plan, (Handle p, FILE* output_file), (measured(fftw, p), output_file))
+FORWARD(char*, sprint_plan, (Handle p), (measured(fftw, p)))
+FORWARD(double, cost, (Handle p), (measured(fftw, p)))
+// An estimated plan can answer these two.
 FORWARD(void, flops, (Handle p, double* add, double* mul, double* fmas), (p, add, mul, fmas))
-FORWARD(double, estimate_cost, (Handle p), (p))
-FORWARD(double, cost, (Handle p), (p))
+USES_PLANNER(double, estimate_cost, (Handle p), (p), )
 
 // Ordinary memory: programs release it with plain free, and expect a private copy after a fork.
 FORWARD(void*, malloc, (size_t n), (n))
@@ -58,3 +91,7 @@ FORWARD(Real*, alloc_real, (size_t n), (n))
 FORWARD(Complex*, alloc_complex, (size_t n), (n))
 FORWARD(void, free, (void* p), (p))
 FORWARD(int, alignment_of, (Real * p), (p))
+
+// The compat prefix has a program import one of these, to show which threads library it linked.
+extern "C" void LINK_MARK(threads)() {}
+extern "C" void LINK_MARK(omp)() {}

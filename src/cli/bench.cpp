@@ -16,7 +16,6 @@
 #include "core/notation.h"
 #include "core/text.h"
 #include "fftw/client.h"
-#include "fftw/real.h"
 #include "planner/profile.h"
 
 namespace fftlift::cli {
@@ -212,7 +211,6 @@ int bench(const BenchSettings& settings) {
   for (const Case& each : results.cases) expect_room_for(each.problem);
   const auto wants = [&](const char* peer) { return std::ranges::count(settings.peers, peer) > 0; };
   const Options options = quiet_options();
-  // First, before other libraries that have its functions are loaded.
   const Client real = with_threads(Client::real());
   std::optional<LinkProbe> probe;
   try {

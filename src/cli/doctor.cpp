@@ -12,6 +12,7 @@
 #include "device/loader.h"
 #include "engine/engine.h"
 #include "fftw/client.h"
+#include "process/resource_limits.h"
 
 namespace fftlift::cli {
 namespace {
@@ -68,8 +69,9 @@ std::string time_link(LinkProbe& probe) {
 
 std::string try_guard() {
   const Pages pages(1_MiB);
-  PageWatch watch([] {});
-  const auto token = watch.watch(pages.range());
+  static const PageWatch::Listener ignore = [] {};
+  PageWatch& watch = PageWatch::get();
+  const auto token = watch.watch(pages.range(), ignore);
   if (!token || !watch.is_intact(token))
     throw std::runtime_error("the kernel cannot watch anonymous memory");
   return "userfaultfd works, so arrays that come back are pinned in place";
@@ -106,6 +108,13 @@ int doctor() {
        "allow the userfaultfd system call (Linux 5.11 or later; in Docker, by the seccomp "
        "profile). Until then arrays are copied, which is slower",
        false},
+      {"limits",
+       [&]() -> std::string {
+         if (const auto why = why_limits_forbid_cuda(options.mode == Mode::gpu))
+           throw std::runtime_error(*why);
+         return "leave room for CUDA";
+       },
+       "raise the limit, in the shell or in the job's request"},
       {"driver",
        [&] { return options.backend.empty() ? find_driver() : "not needed by this plug-in"; },
        "install NVIDIA's driver, or run on a node that has a GPU (docker run --gpus all)"},
@@ -115,7 +124,7 @@ int doctor() {
        "LD_LIBRARY_PATH"},
       {"GPUs", on_gpu(list_gpus),
        "check nvidia-smi, CUDA_VISIBLE_DEVICES and FFTLIFT_DEVICES; the driver must be as new as "
-       "the toolkit that built fftlift"},
+       "the toolkit that built fftlift, and an old GPU needs -DCMAKE_CUDA_ARCHITECTURES"},
       {"cuFFT", on_gpu(try_plan),
        "use a CUDA toolkit that supports this GPU, and free some of its memory"},
       {"link", on_gpu(time_link),

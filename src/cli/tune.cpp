@@ -16,7 +16,7 @@
 #include "device/loader.h"
 #include "engine/gpu_choice.h"
 #include "fftw/client.h"
-#include "fftw/real.h"
+#include "fftw/search.h"
 #include "planner/plan_reading.h"
 #include "planner/profile.h"
 
@@ -92,7 +92,9 @@ Seconds fftw_butterfly(std::initializer_list<const char*> problems) {
 // A batch of trivial rows, one for each thread, is one parallel loop and nothing else.
 Seconds fftw_thread_wake(Seconds usual) {
   const int threads = std::min(usable_cores(), 64);
-  if (threads == 1) return usual;
+  const fftw::Library* library =
+      fftw::default_library(Precision::f64, fftw::function_named("init_threads"));
+  if (threads == 1 || library == nullptr || !library->has_own_threads) return usual;
   const fftw::Client real = fftw::Client::real();
   real.call(Precision::f64, "init_threads");
   real.call(Precision::f64, "plan_with_nthreads", threads);
@@ -100,9 +102,9 @@ Seconds fftw_thread_wake(Seconds usual) {
   const TestArrays arrays(problem, true);
   const auto plan = real.plan(problem, arrays.arrays(), FFTW_ESTIMATE);
   const auto work =
-      plan ? read_plan(fftw::plan_text(problem.precision, plan->handle()), problem.precision)
+      plan ? read_plan(real.plan_text(problem.precision, plan->handle()), problem.precision)
            : std::nullopt;
-  if (!work || work->forks == 0 || !fftw::has_own_threads(problem.precision)) return usual;
+  if (!work || work->forks == 0) return usual;
   return median_time([&] { plan->execute(arrays.arrays()); }) / work->waking();
 }
 

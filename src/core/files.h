@@ -5,7 +5,12 @@
 #include <string>
 #include <string_view>
 
+#include "core/function_ref.h"
+
 namespace fftlift {
+
+// Allocates nothing. True if it reached the end, which `take` can prevent by returning false.
+bool read_in_blocks(const char* path, FunctionRef<bool(std::string_view)> take);
 
 // Nothing if the file cannot be read or is longer than `limit`; errno then says why.
 std::optional<std::string> read_file(const std::filesystem::path& path,

@@ -5,44 +5,77 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <array>
 #include <charconv>
+#include <climits>
 #include <cstring>
+#include <utility>
 
 #include "core/files.h"
 #include "core/text.h"
 
 namespace fftlift {
 
+namespace {
+
+// A line is: begin-end permissions offset device inode path
+Mapping parse_mapping(std::string_view line, std::string_view& path) {
+  std::array<std::string_view, 5> fields;
+  for (std::string_view& field : fields) {
+    field = line.substr(0, line.find(' '));
+    line.remove_prefix(std::min(line.size(), field.size() + 1));
+  }
+  path = trimmed(line);
+  Mapping mapping{{}, fields[1].starts_with("rw") && fields[1].ends_with('p'), fields[4] == "0"};
+  const char* dash =
+      std::from_chars(fields[0].begin(), fields[0].end(), mapping.range.begin, 16).ptr;
+  std::from_chars(dash + 1, fields[0].end(), mapping.range.end, 16);
+  return mapping;
+}
+
+}  // namespace
+
+void for_each_mapping(AddressRange range,
+                      FunctionRef<void(const Mapping&, std::string_view)> visit) {
+  std::array<char, PATH_MAX + 128> line{};
+  std::size_t length = 0;
+  // The calling thread's, as the process's own file is empty once the main thread has ended.
+  read_in_blocks("/proc/thread-self/maps", [&](std::string_view block) {
+    for (const char c : block) {
+      if (c != '\n') {
+        if (length < line.size()) line[length++] = c;
+        continue;
+      }
+      std::string_view path;
+      const Mapping mapping = parse_mapping({line.data(), std::exchange(length, 0)}, path);
+      if (mapping.range.overlaps(range)) visit(mapping, path);
+      if (mapping.range.end >= range.end) return false;
+    }
+    return true;
+  });
+}
+
 std::vector<Mapping> mappings_over(AddressRange range) {
   std::vector<Mapping> mappings;
-  const std::string text = read_file("/proc/self/maps").value_or("");
-  // Each line is: begin-end permissions offset device inode path
-  for (const std::string_view line : split(text, "\n")) {
-    if (line.empty()) continue;
-    AddressRange mapped;
-    const char* dash = std::from_chars(line.begin(), line.end(), mapped.begin, 16).ptr;
-    std::from_chars(dash + 1, line.end(), mapped.end, 16);
-    if (!mapped.overlaps(range)) continue;
-    const auto fields = split(line, " ");
-    const std::string_view permissions = fields.at(1);
-    const std::string_view inode = fields.at(4);
-    mappings.push_back({mapped, permissions.starts_with("rw") && permissions.ends_with('p'),
-                        inode == "0", std::string(trimmed({inode.end(), line.end()}))});
-  }
+  for_each_mapping(range, [&](const Mapping& mapping, std::string_view /*path*/) {
+    mappings.push_back(mapping);
+  });
   return mappings;
 }
 
 std::filesystem::path library_folder() {
   static constexpr char landmark = 'f';
-  const auto mappings = mappings_over(AddressRange::of(&landmark, Bytes{1}));
-  if (mappings.empty()) return {};
-  const std::filesystem::path folder = std::filesystem::path(mappings[0].path).parent_path();
+  std::filesystem::path folder;
+  for_each_mapping(AddressRange::of(&landmark, Bytes{1}),
+                   [&](const Mapping& /*own*/, std::string_view path) {
+                     folder = std::filesystem::path(path).parent_path();
+                   });
   return folder.filename() == "bin" ? folder.parent_path() / "lib" : folder;
 }
 
-Pages::Pages(Bytes bytes) {
-  void* start =
-      mmap(nullptr, bytes.size(), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+Pages::Pages(Bytes bytes, bool sparse) {
+  void* start = mmap(nullptr, bytes.size(), PROT_READ | PROT_WRITE,
+                     MAP_PRIVATE | MAP_ANONYMOUS | (sparse ? MAP_NORESERVE : 0), -1, 0);
   if (start == MAP_FAILED) throw std::bad_alloc();
   range_ = AddressRange::of(start, bytes);
   madvise(start, bytes.size(), MADV_HUGEPAGE);

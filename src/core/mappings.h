@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "core/function_ref.h"
 #include "core/units.h"
 
 namespace fftlift {
@@ -13,10 +14,11 @@ struct Mapping {
   AddressRange range;
   bool private_and_writable = false;
   bool anonymous = false;
-  std::string path;
 };
 
-// In ascending order.
+// In ascending order. The first allocates nothing.
+void for_each_mapping(AddressRange range,
+                      FunctionRef<void(const Mapping&, std::string_view path)> visit);
 std::vector<Mapping> mappings_over(AddressRange range);
 
 // The lib folder of the tree that this code was loaded from, wherever that has been moved.
@@ -26,7 +28,8 @@ std::filesystem::path library_folder();
 class Pages {
  public:
   Pages() = default;
-  explicit Pages(Bytes bytes);  // throws std::bad_alloc
+  // Only a part of a `sparse` one will be used. Throws std::bad_alloc.
+  explicit Pages(Bytes bytes, bool sparse = false);
   Pages(Pages&& other) noexcept { std::swap(range_, other.range_); }
   Pages& operator=(Pages&& other) noexcept {
     std::swap(range_, other.range_);

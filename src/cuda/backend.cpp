@@ -92,6 +92,21 @@ class CudaBackend final : public Backend {
 
   void start(DeviceId device) override { contexts_.try_emplace(device, device); }
 
+  void stop(DeviceId device) noexcept override {
+    if (const auto node = contexts_.extract(device)) node.mapped().release(program_links_cuda());
+  }
+
+  bool reach_peer(DeviceId device, DeviceId peer) override {
+    if (device == peer) return true;
+    int can = 0;
+    check(cuDeviceCanAccessPeer(&can, static_cast<int>(device), static_cast<int>(peer)),
+          "asking about the GPU");
+    contexts_.at(device).enter();
+    const CUresult result = can == 0 ? CUDA_ERROR_PEER_ACCESS_UNSUPPORTED
+                                     : cuCtxEnablePeerAccess(contexts_.at(peer).handle(), 0);
+    return result == CUDA_SUCCESS || result == CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED;
+  }
+
   Bytes free_memory(DeviceId device) override {
     contexts_.at(device).enter();
     std::size_t free = 0;

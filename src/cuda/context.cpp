@@ -33,6 +33,9 @@ void check(cufftResult result, const char* doing) {
 }
 
 Context::Context(DeviceId device) : device_(device) {
+  unsigned flags = 0;
+  check(cuDevicePrimaryCtxGetState(static_cast<int>(device), &flags, &was_active_),
+        "starting the GPU");
   check(cudaSetDevice(static_cast<int>(device)), "starting the GPU");
   check(cuCtxGetCurrent(&handle_), "starting the GPU");
   check(cuCtxGetId(handle_, &id_), "starting the GPU");
@@ -48,6 +51,11 @@ bool Context::is_alive() const noexcept {
 
 bool Context::try_enter() const noexcept {
   return is_alive() && cuCtxSetCurrent(handle_) == CUDA_SUCCESS;
+}
+
+// Our CUDA runtime holds a reference that only a reset drops.
+void Context::release(bool program_uses_cuda) const noexcept {
+  if (was_active_ == 0 && !program_uses_cuda && try_enter()) cudaDeviceReset();
 }
 
 }  // namespace fftlift::cuda

@@ -20,15 +20,19 @@ class Context {
   explicit Context(DeviceId device);
 
   [[nodiscard]] DeviceId device() const { return device_; }
+  [[nodiscard]] CUcontext handle() const { return handle_; }
   void enter() const;
   [[nodiscard]] bool is_alive() const noexcept;
   // For destructors: false if there is nothing left to destroy.
   [[nodiscard]] bool try_enter() const noexcept;
+  // Frees the context, unless the program has, or may have, a use for it.
+  void release(bool program_uses_cuda) const noexcept;
 
  private:
   DeviceId device_;
   CUcontext handle_ = nullptr;
   unsigned long long id_ = 0;
+  int was_active_ = 0;
 };
 
 }  // namespace fftlift::cuda

@@ -106,6 +106,11 @@ class Backend : public Resource {
  public:
   [[nodiscard]] virtual std::vector<DeviceInfo> devices() = 0;
   virtual void start(DeviceId device) = 0;
+  // Gives back what starting it took, also after a start that failed. Nothing of it may be left.
+  virtual void stop(DeviceId device) noexcept = 0;
+  // Lets `device`'s kernels and copies use `peer`'s memory directly, as cufftXt will. False if
+  // copies between them must pass through the host.
+  [[nodiscard]] virtual bool reach_peer(DeviceId device, DeviceId peer) = 0;
   [[nodiscard]] virtual Bytes free_memory(DeviceId device) = 0;
 
   // The calling thread's CUDA context, which any other call may change.
@@ -140,7 +145,7 @@ class ContextGuard {
 };
 
 // Changes whenever the classes above do.
-inline constexpr int backend_version = 2;
+inline constexpr int backend_version = 3;
 
 }  // namespace fftlift
 

@@ -1,9 +1,9 @@
 #include "engine/crew.h"
 
 #include <algorithm>
+#include <system_error>
 
 #include "core/host.h"
-#include "core/threads.h"
 
 namespace fftlift {
 namespace {
@@ -17,11 +17,11 @@ Crew::Crew(int threads, std::vector<int> nodes) : threads_(threads), nodes_(std:
 
 Crew::~Crew() {
   {
-    const std::lock_guard lock(mutex_);
+    const LeafLock lock(mutex_);
     stopping_ = true;
   }
   posted_.notify_all();
-  for (std::thread& helper : helpers_) helper.join();
+  helpers_.clear();
 }
 
 void Crew::run(int helpers, const std::function<void()>& lead,
@@ -30,12 +30,11 @@ void Crew::run(int helpers, const std::function<void()>& lead,
   if (helpers <= 0) return lead();
   Job job{help, helpers};
   {
-    const std::lock_guard lock(mutex_);
+    const LeafLock lock(mutex_);
     try {
       while (std::ssize(helpers_) < helpers) {
         const int node = nodes_[helpers_.size() % nodes_.size()];
-        helpers_.reserve(helpers_.size() + 1);
-        helpers_.push_back(start_thread("fftlift-copy", [this, node] { serve(node); }));
+        helpers_.emplace_back("fftlift-copy", [this, node] { serve(node); });
       }
     } catch (const std::system_error&) {
       job.seats = helpers = static_cast<int>(helpers_.size());  // the system allows no more
@@ -50,7 +49,7 @@ void Crew::run(int helpers, const std::function<void()>& lead,
   }
   lead();
   {
-    const std::lock_guard lock(mutex_);
+    const LeafLock lock(mutex_);
     open_seats_ -= job.seats;
     std::erase(jobs_, &job);
   }
@@ -71,8 +70,8 @@ Crew::Job* Crew::take_seat() {
   for (const Stopwatch idle; open_seats_ == 0 && idle.elapsed() < spin_time;) {
     std::this_thread::yield();
   }
-  std::unique_lock lock(mutex_);
-  posted_.wait(lock, [&] { return stopping_ || open_seats_ > 0; });
+  LeafLock lock(mutex_);
+  while (!stopping_ && open_seats_ == 0) lock.wait(posted_);
   if (stopping_) return nullptr;
   Job* neediest = *std::ranges::min_element(jobs_, {}, [](const Job* job) {
     return std::pair{job->seats == 0, job->working.load()};

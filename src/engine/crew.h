@@ -4,9 +4,10 @@
 #include <atomic>
 #include <condition_variable>
 #include <functional>
-#include <mutex>
-#include <thread>
 #include <vector>
+
+#include "process/locks.h"
+#include "process/threads.h"
 
 namespace fftlift {
 
@@ -24,7 +25,8 @@ class Crew {
 
   // Calls `lead` here, and `help(node)` on up to `helpers` threads as they come free. Returns when
   // all calls have. `lead` must be able to do all of the work, and neither may throw.
-  void run(int helpers, const std::function<void()>& lead, const std::function<void(int)>& help);
+  void run(int helpers, const std::function<void()>& lead, const std::function<void(int)>& help)
+      EXCLUDES(level::leaf);
 
  private:
   struct Job {
@@ -38,12 +40,12 @@ class Crew {
 
   int threads_;
   std::vector<int> nodes_;
-  std::mutex mutex_;
+  LeafMutex mutex_;
   std::condition_variable posted_;
-  std::vector<Job*> jobs_;
+  std::vector<Job*> jobs_ GUARDED_BY(mutex_);
   std::atomic<int> open_seats_{0};
-  bool stopping_ = false;
-  std::vector<std::thread> helpers_;
+  bool stopping_ GUARDED_BY(mutex_) = false;
+  std::vector<HelperThread> helpers_ GUARDED_BY(mutex_);
 };
 
 }  // namespace fftlift

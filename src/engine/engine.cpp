@@ -4,10 +4,13 @@
 
 #include <bit>
 #include <set>
-#include <shared_mutex>
 
 #include "device/loader.h"
 #include "engine/execution.h"
+#include "engine/gpu_checks.h"
+#include "process/descriptors.h"
+#include "process/exits.h"
+#include "process/forks.h"
 
 namespace fftlift {
 namespace {
@@ -113,7 +116,7 @@ std::shared_ptr<Itinerary> Engine::itinerary(const Problem& problem, Limits limi
     return std::make_shared<Itinerary>(choose_schedule(problem, limits, use_all_, machine_), limits,
                                        machine_);
   });
-  if (!found->declined) return found;
+  if (!found->declined && (!found->is_sharded() || may_shard())) return found;
   if (!found->is_sharded()) {
     return std::make_shared<Itinerary>(Schedule{.reason = "cuFFT declines it"}, limits, machine_);
   }
@@ -148,12 +151,12 @@ Outcome Engine::execute(std::shared_ptr<Itinerary> route, const Call& call, cons
   if (route->schedule.route == Route::fftw) {
     throw DeviceError(DeviceError::Cause::declined, route->schedule.reason);
   }
-  std::shared_lock together(memory_turn_);
-  std::unique_lock alone(memory_turn_, std::defer_lock);
   ++executes_;
   if (!holds_memory_.exchange(true)) housekeeper_.wake();
-  for (bool has_retried = false;;) {
+  for (bool has_retried = false, alone = false;;) {
+    const SharedLock<level::gpu_memory> turn(memory_turn_, alone);
     try {
+      if (alone) free_idle_memory();
       pins_.drop_stale();
       return {route, Execution(*this, *route, call, claim, filter).run()};
     } catch (const DeviceError& error) {
@@ -164,11 +167,7 @@ Outcome Engine::execute(std::shared_ptr<Itinerary> route, const Call& call, cons
         if (std::exchange(has_retried, true)) throw;
       } else if (error.cause() == DeviceError::Cause::declined) {
         route->declined = true;
-      } else if (together) {
-        together.unlock();
-        alone.lock();
-        free_idle_memory();
-      } else {
+      } else if (std::exchange(alone, true)) {
         limits = shrink(limits);
       }
       route = itinerary(call.problem, limits);
@@ -201,10 +200,11 @@ void Engine::warm_up(const Problem& problem) {
   }
 }
 
-// A child would get a copy of every pinned page at once, and on old kernels the pages themselves.
-void Engine::pause() {
-  housekeeper_.lock();
-  pins_.forget_all();
+bool Engine::may_shard() {
+  if (!limits_.may_shard) return false;
+  const Lock<level::transfer> lock(checking_peers_);
+  if (!peers_work_) peers_work_ = peers_carry_data(*backend_, gpus());
+  return *peers_work_;
 }
 
 std::shared_ptr<ShardedTransform> Engine::sharded(const FftShape& shape) {
@@ -225,14 +225,17 @@ DeviceUsage Engine::usage() {
 
 // Gives the pooled memory back when the program has moved on, as others may want the card.
 std::optional<Seconds> Engine::do_chores() {
-  if (backend_->was_reset()) return std::nullopt;
+  const ExitDelay exit_delay;
+  if (!exit_delay || !driver_descriptors_are_intact() || backend_->was_reset()) return std::nullopt;
+  const ForkDelay fork_delay;
+  if (!fork_delay) return idle_memory_time;
   pins_.tend();
   if (!holds_memory_) return std::nullopt;
   if (since_last_look_.elapsed() < idle_memory_time) return idle_memory_time;
   since_last_look_ = {};
   const Index executes = executes_;
   if (std::exchange(executes_at_last_look_, executes) != executes) return idle_memory_time;
-  const std::unique_lock alone(memory_turn_);
+  const SharedLock<level::gpu_memory> alone(memory_turn_, true);
   holds_memory_ = false;
   free_idle_memory();
   return std::nullopt;

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "core/options.h"
-#include "core/threads.h"
 #include "engine/gpu_choice.h"
 #include "engine/housekeeper.h"
 #include "engine/itinerary.h"
@@ -54,11 +53,6 @@ class Engine {
 
   // Makes the plans that an execute of `problem` would.
   void warm_up(const Problem& problem);
-  // Between these, the engine's own threads leave CUDA alone and no user's array is pinned.
-  void pause();
-  void resume() { housekeeper_.unlock(); }
-  // As pause, but for good, and without the time that unpinning takes.
-  void stop() { housekeeper_.stop(); }
 
   [[nodiscard]] Backend& backend() { return *backend_; }
   [[nodiscard]] const Gpus& gpus() const { return started_.gpus; }
@@ -66,6 +60,8 @@ class Engine {
   [[nodiscard]] PinCache& pins() { return pins_; }
   [[nodiscard]] const Machine& machine() const { return machine_; }
   [[nodiscard]] const Limits& limits() const { return limits_; }
+  // False for unlike GPUs, and if they lose data between them. The first call tries that.
+  [[nodiscard]] bool may_shard();
   [[nodiscard]] std::shared_ptr<ShardedTransform> sharded(const FftShape& shape);
   [[nodiscard]] DeviceUsage usage();
 
@@ -80,13 +76,15 @@ class Engine {
   Machine machine_;
   Limits limits_;
   bool use_all_;
+  Mutex<level::transfer> checking_peers_;
+  std::optional<bool> peers_work_ GUARDED_BY(checking_peers_);
   std::atomic<Index> sharded_transforms_{0};
   LruCache<FftShape, ShardedTransform> sharded_{16};
   LruCache<std::pair<Problem, Limits>, Itinerary> itineraries_{1024};
   Mover mover_;
   Housekeeper housekeeper_;
   PinCache pins_;
-  Gate memory_turn_;  // an execute that found no memory tries again alone
+  SharedMutex<level::gpu_memory> memory_turn_;  // an execute that found no memory tries again alone
   std::atomic<Index> executes_{0};
   std::atomic<bool> holds_memory_{false};
   Index executes_at_last_look_ = 0;

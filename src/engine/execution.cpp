@@ -49,7 +49,7 @@ void Execution::run_passes() {
 
 void Execution::make_programs() {
   if (itinerary_.is_sharded()) sharded_ = engine_.sharded(sharded_shape(passes_[0].problem));
-  const std::lock_guard lock(itinerary_.making_programs);
+  const LeafLock lock(itinerary_.making_programs);
   for (std::size_t i = itinerary_.passes.size(); i < passes_.size(); ++i) {
     itinerary_.passes.emplace_back(passes_[i], sharded_ ? sharded_->string_order() : StringOrder{});
   }

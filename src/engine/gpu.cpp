@@ -33,7 +33,7 @@ Gpu::Gpu(Backend& backend, DeviceId id, DeviceInfo info, Bytes bound)
 
 Gpu::Block Gpu::borrow(Bytes bytes) {
   if (bytes == Bytes{}) return nullptr;
-  const std::lock_guard lock(mutex_);
+  const LeafLock lock(mutex_);
   std::unique_ptr<DeviceMemory> memory;
   if (const auto idle = idle_blocks_.lower_bound(bytes); idle != idle_blocks_.end()) {
     bytes = idle->first;
@@ -44,27 +44,27 @@ Gpu::Block Gpu::borrow(Bytes bytes) {
     memory = allocate(bytes);
   }
   return {memory.release(), [this, bytes](DeviceMemory* returned) {
-            const std::lock_guard returning(mutex_);
+            const LeafLock returning(mutex_);
             idle_blocks_.emplace(bytes, returned);
           }};
 }
 
 Gpu::Block Gpu::reserve(Bytes bytes) {
   if (bytes == Bytes{}) return nullptr;
-  const std::lock_guard lock(mutex_);
+  const LeafLock lock(mutex_);
   drop_idle_blocks();
   return {allocate(bytes).release(), [this, bytes](DeviceMemory* returned) {
-            const std::lock_guard returning(mutex_);
+            const LeafLock returning(mutex_);
             delete returned;
             allocated_ -= bytes;
           }};
 }
 
 Gpu::StreamLease Gpu::stream() {
-  const std::lock_guard lock(mutex_);
+  const LeafLock lock(mutex_);
   if (idle_streams_.empty()) idle_streams_.push_back(backend_.make_stream(id_));
   StreamLease lease(idle_streams_.back().release(), [this](Stream* returned) {
-    const std::lock_guard returning(mutex_);
+    const LeafLock returning(mutex_);
     idle_streams_.emplace_back(returned);
   });
   idle_streams_.pop_back();
@@ -77,22 +77,22 @@ std::shared_ptr<Fft> Gpu::fft(const FftShape& shape) {
 }
 
 void Gpu::free_idle_memory() {
-  const std::lock_guard lock(mutex_);
+  const LeafLock lock(mutex_);
   drop_idle_blocks();
 }
 
 Bytes Gpu::available() {
-  const std::lock_guard lock(mutex_);
+  const LeafLock lock(mutex_);
   return std::min(bound_ - allocated_, backend_.free_memory(id_));
 }
 
 Bytes Gpu::peak() {
-  const std::lock_guard lock(mutex_);
+  const LeafLock lock(mutex_);
   return peak_;
 }
 
 Index Gpu::allocations() {
-  const std::lock_guard lock(mutex_);
+  const LeafLock lock(mutex_);
   return allocations_;
 }
 

@@ -3,7 +3,6 @@
 
 #include <functional>
 #include <map>
-#include <mutex>
 
 #include "device/backend.h"
 #include "engine/lru_cache.h"
@@ -23,32 +22,32 @@ class Gpu {
   [[nodiscard]] Bytes bound() const { return bound_; }
 
   // For one execute: at least `bytes`, from the pool if it has that. Null for 0 bytes.
-  Block borrow(Bytes bytes);
+  Block borrow(Bytes bytes) EXCLUDES(level::leaf);
   // For keeps: exactly `bytes`, and freed afterwards.
-  Block reserve(Bytes bytes);
-  StreamLease stream();
-  std::shared_ptr<Fft> fft(const FftShape& shape);
+  Block reserve(Bytes bytes) EXCLUDES(level::leaf);
+  StreamLease stream() EXCLUDES(level::leaf);
+  std::shared_ptr<Fft> fft(const FftShape& shape) EXCLUDES(level::leaf);
 
-  void free_idle_memory();
+  void free_idle_memory() EXCLUDES(level::leaf);
   // What neither the bound nor other processes keep from us.
-  [[nodiscard]] Bytes available();
-  [[nodiscard]] Bytes peak();
-  [[nodiscard]] Index allocations();
+  [[nodiscard]] Bytes available() EXCLUDES(level::leaf);
+  [[nodiscard]] Bytes peak() EXCLUDES(level::leaf);
+  [[nodiscard]] Index allocations() EXCLUDES(level::leaf);
 
  private:
-  std::unique_ptr<DeviceMemory> allocate(Bytes bytes);
-  void drop_idle_blocks();
+  std::unique_ptr<DeviceMemory> allocate(Bytes bytes) REQUIRES(mutex_);
+  void drop_idle_blocks() REQUIRES(mutex_);
 
   Backend& backend_;
   DeviceId id_;
   DeviceInfo info_;
   Bytes bound_;
-  std::mutex mutex_;
-  Bytes allocated_;
-  Bytes peak_;
-  Index allocations_ = 0;
-  std::multimap<Bytes, std::unique_ptr<DeviceMemory>> idle_blocks_;
-  std::vector<std::unique_ptr<Stream>> idle_streams_;
+  LeafMutex mutex_;
+  Bytes allocated_ GUARDED_BY(mutex_);
+  Bytes peak_ GUARDED_BY(mutex_);
+  Index allocations_ GUARDED_BY(mutex_) = 0;
+  std::multimap<Bytes, std::unique_ptr<DeviceMemory>> idle_blocks_ GUARDED_BY(mutex_);
+  std::vector<std::unique_ptr<Stream>> idle_streams_ GUARDED_BY(mutex_);
   LruCache<FftShape, Fft> ffts_;
 };
 

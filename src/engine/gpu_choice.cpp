@@ -5,29 +5,67 @@
 #include <algorithm>
 #include <set>
 
+#include "engine/gpu_checks.h"
+
 namespace fftlift {
 namespace {
 
-// A GPU that another process has filled, or holds exclusively, would hold back the others.
-std::vector<DeviceId> start_roomy(Backend& backend, int count) {
-  std::vector<std::pair<DeviceId, Bytes>> started;
-  Bytes most_room;
-  for (int number = 0; number < std::min<Index>(count, most_shards); ++number) {
-    try {
-      const auto id = static_cast<DeviceId>(number);
-      backend.start(id);
-      started.emplace_back(id, backend.free_memory(id));
-      most_room = std::max(most_room, started.back().second);
-    } catch (const DeviceError&) {
-      if (started.empty() && number + 1 == std::min<Index>(count, most_shards)) throw;
+// Starts GPUs, and stops again those that will not be used.
+class Candidates {
+ public:
+  Candidates(Backend& backend, const std::vector<DeviceInfo>& infos,
+             const std::vector<DeviceId>& ids, bool warns_if_busy)
+      : backend_(backend), infos_(infos) {
+    for (const DeviceId id : std::set(ids.begin(), ids.end())) {
+      try {
+        backend.start(id);
+        room_[id] = backend.free_memory(id);
+      } catch (const DeviceError& error) {
+        drop(id, error, warns_if_busy);
+      }
     }
   }
-  std::vector<DeviceId> ids;
-  for (const auto& [id, room] : started) {
-    if (room >= most_room / 4) ids.push_back(id);
+
+  // A GPU that another process has filled would hold back the others.
+  void keep_roomy() {
+    Bytes most_room;
+    for (const auto& [id, room] : room_) most_room = std::max(most_room, room);
+    for (const auto& [id, room] : std::map(room_)) {
+      if (room < most_room / 4)
+        drop(id, {DeviceError::Cause::no_memory, "its memory is in use"}, false);
+    }
   }
-  return ids;
-}
+
+  // Those of `ids` that are left, and run fftlift's kernels. Throws if there is none.
+  std::vector<DeviceId> working(std::vector<DeviceId> ids) {
+    for (const auto& [id, room] : std::map(room_)) {
+      try {
+        check_kernels(backend_, id);
+      } catch (const DeviceError& error) {
+        drop(id, error, true);
+      }
+    }
+    if (room_.empty()) throw DeviceError(DeviceError::Cause::lost, complaints_.back().first);
+    for (const auto& [complaint, warns] : complaints_)
+      log(warns ? LogLevel::warn : LogLevel::info, complaint);
+    std::erase_if(ids, [&](DeviceId id) { return !room_.contains(id); });
+    return ids;
+  }
+
+ private:
+  void drop(DeviceId id, const DeviceError& why, bool warns) {
+    backend_.stop(id);
+    room_.erase(id);
+    complaints_.emplace_back(fmt::format("GPU {} ({}) is left out: {}", static_cast<int>(id),
+                                         infos_[static_cast<std::size_t>(id)].name, why.what()),
+                             warns);
+  }
+
+  Backend& backend_;
+  const std::vector<DeviceInfo>& infos_;
+  std::map<DeviceId, Bytes> room_;
+  std::vector<std::pair<std::string, bool>> complaints_;
+};
 
 }  // namespace
 
@@ -47,9 +85,13 @@ StartedGpus start_gpus(Backend& backend, const Options& options, const Rank& ran
                         fmt::format("FFTLIFT_DEVICES names GPU {}, but the last one is {}",
                                     static_cast<int>(id), count - 1));
     }
-    backend.start(id);
   }
-  if (ids.empty()) ids = start_roomy(backend, count);
+  const bool is_chosen = !ids.empty();
+  for (int number = 0; !is_chosen && number < std::min<Index>(count, most_shards); ++number)
+    ids.push_back(static_cast<DeviceId>(number));
+  Candidates candidates(backend, infos, ids, is_chosen);
+  if (!is_chosen) candidates.keep_roomy();
+  ids = candidates.working(ids);
 
   StartedGpus started;
   for (const DeviceId id : ids) {

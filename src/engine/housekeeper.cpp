@@ -3,8 +3,6 @@
 #include <cmath>
 #include <ctime>
 
-#include "core/threads.h"
-
 namespace fftlift {
 
 Housekeeper::~Housekeeper() {
@@ -13,10 +11,9 @@ Housekeeper::~Housekeeper() {
 }
 
 void Housekeeper::start(Chores chores) {
-  thread_ = start_thread("fftlift-chores", [this, chores = std::move(chores)] {
+  thread_ = HelperThread("fftlift-chores", [this, chores = std::move(chores)] {
     std::optional<Seconds> next;
     for (sleep(next); !stopping_; sleep(next)) {
-      const std::lock_guard lock(working_);
       try {
         next = chores();
       } catch (const std::exception&) {
@@ -29,7 +26,7 @@ void Housekeeper::start(Chores chores) {
 void Housekeeper::stop() {
   stopping_ = true;
   wake();
-  if (thread_.joinable()) thread_.join();
+  thread_.join();
 }
 
 void Housekeeper::sleep(std::optional<Seconds> time) {

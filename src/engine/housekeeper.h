@@ -5,11 +5,10 @@
 
 #include <atomic>
 #include <functional>
-#include <mutex>
 #include <optional>
-#include <thread>
 
 #include "core/units.h"
+#include "process/threads.h"
 
 namespace fftlift {
 
@@ -28,17 +27,12 @@ class Housekeeper {
   // Takes no lock and allocates nothing.
   void wake() { sem_post(&woken_); }
 
-  // No chores run between these.
-  void lock() { working_.lock(); }
-  void unlock() { working_.unlock(); }
-
  private:
   void sleep(std::optional<Seconds> time);
 
   sem_t woken_{};
-  std::mutex working_;
   std::atomic<bool> stopping_{false};
-  std::thread thread_;
+  HelperThread thread_;
 };
 
 }  // namespace fftlift

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <atomic>
-#include <mutex>
 
 #include "engine/sharded.h"
 #include "planner/model.h"
@@ -39,7 +38,7 @@ struct Itinerary {
   Seconds pinned_time{};
   // A sharded pass's order is known only once cufftXt has planned it, so these wait for an execute.
   std::vector<PassPrograms> passes{};
-  std::mutex making_programs{};
+  LeafMutex making_programs{};
   std::atomic<bool> declined{false};
 };
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <map>
 #include <memory>
-#include <mutex>
 
 #include "core/scalars.h"
+#include "process/locks.h"
 
 namespace fftlift {
 
@@ -17,8 +17,8 @@ class LruCache {
   explicit LruCache(Index capacity) : capacity_(capacity) {}
 
   template <class Make>
-  std::shared_ptr<Value> get(const Key& key, Make make, Index weight = 1) {
-    const std::lock_guard lock(mutex_);
+  std::shared_ptr<Value> get(const Key& key, Make make, Index weight = 1) EXCLUDES(level::leaf) {
+    const LeafLock lock(mutex_);
     auto found = entries_.find(key);
     if (found == entries_.end()) {
       while (!entries_.empty() && weight_ + weight > capacity_) evict_oldest();
@@ -36,18 +36,18 @@ class LruCache {
     Index last_use = 0;
   };
 
-  void evict_oldest() {
+  void evict_oldest() REQUIRES(mutex_) {
     const auto oldest = std::ranges::min_element(
         entries_, {}, [](const auto& entry) { return entry.second.last_use; });
     weight_ -= oldest->second.weight;
     entries_.erase(oldest);
   }
 
-  std::mutex mutex_;
-  std::map<Key, Entry> entries_;
+  LeafMutex mutex_;
+  std::map<Key, Entry> entries_ GUARDED_BY(mutex_);
   Index capacity_;
-  Index weight_ = 0;
-  Index clock_ = 0;
+  Index weight_ GUARDED_BY(mutex_) = 0;
+  Index clock_ GUARDED_BY(mutex_) = 0;
 };
 
 }  // namespace fftlift

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <exception>
 
-#include "core/threads.h"
 #include "engine/conveyor.h"
 #include "planner/model.h"
 
@@ -90,7 +89,7 @@ class Journey {
       while (!is_over_ && !failed_) {
         wait_until([&] {
           // The leader may be a long time making cuFFT's plans.
-          if (!prepared_) step_unless_busy();
+          if (!prepared_ && progress_.trip.prepare) step_unless_busy();
           return work(cursors, node, false) || is_over_ || failed_;
         });
       }
@@ -138,16 +137,17 @@ class Journey {
 
   // True once the trip needs no more calls.
   bool pump() {
-    const std::lock_guard lock(pumping_);
+    const Lock<level::transfer> lock(pumping_);
     while (!failed_ && step()) continue;
     return progress_.launched == progress_.tiles.size() &&
            std::ranges::all_of(conveyors_, &Conveyor::is_done);
   }
 
   void step_unless_busy() {
-    const std::unique_lock lock(pumping_, std::try_to_lock);
+    if (!pumping_.native.try_lock()) return;
+    const Lock<level::transfer> lock(pumping_, std::adopt_lock);
     // A failure must be known before the next thread takes the lock.
-    if (lock && !failed_) attempt([&] { step(); });
+    if (!failed_) attempt([&] { step(); });
   }
 
   bool step() {
@@ -193,7 +193,7 @@ class Journey {
   }
 
   // The leader keeps writing to this, so it comes first, far from the flags that the helpers poll.
-  std::mutex pumping_;
+  Mutex<level::transfer> pumping_;
   TileProgress progress_;
   std::vector<std::vector<Staging::Lease>> bays_;
   std::vector<Conveyor::Slots> slots_;

@@ -3,24 +3,30 @@
 // until we have read the event. No page is ever write-protected.
 #pragma once
 
-#include <sys/types.h>
-
 #include <array>
 #include <atomic>
 #include <functional>
 #include <memory>
-#include <thread>
 
 #include "core/units.h"
+#include "process/descriptors.h"
 
 namespace fftlift {
 
+// One for each process, which any thread may use. Its reader never ends, and has the userfaultfd in
+// a descriptor table of its own: whatever the program closes, no thread is left waiting.
 class PageWatch {
+ public:
+  // It must neither lock nor allocate: a thread that is held may own any lock, malloc's too.
+  using Listener = std::function<void()>;
+
+ private:
   struct Slot {
     std::atomic<bool> used{false};
     std::atomic<std::uintptr_t> begin{0};
     std::atomic<std::uintptr_t> end{0};
     std::atomic<bool> changed{false};
+    std::atomic<const Listener*> listener{nullptr};
   };
   struct Release {
     void operator()(Slot* slot) const;
@@ -30,33 +36,34 @@ class PageWatch {
   static constexpr std::size_t capacity = 1024;
   using Token = std::unique_ptr<Slot, Release>;
 
-  // `on_change` runs on the watch's thread, and must neither lock nor allocate: a thread that is
-  // held may own any lock, malloc's too. Throws std::system_error where the kernel refuses.
-  explicit PageWatch(std::function<void()> on_change);
-  PageWatch(const PageWatch&) = delete;
-  PageWatch& operator=(const PageWatch&) = delete;
-  ~PageWatch();
+  // Throws std::system_error where the kernel refuses.
+  static PageWatch& get();
+  // Null if this process has not needed one.
+  static PageWatch* find();
 
-  // Null unless the range is private, anonymous memory.
-  Token watch(AddressRange range);
+  // Null unless the range is private, anonymous memory. The listener must outlive the token, and a
+  // `settle` after it.
+  Token watch(AddressRange range, const Listener& on_change);
   // Returns once every change that has been made is known.
   void settle() const;
   // Also counts a change that another thread is in the middle of.
   [[nodiscard]] bool is_intact(const Token& token) const;
   [[nodiscard]] static bool is_known_changed(const Token& token) { return token->changed; }
 
- private:
-  void read_events();
-  [[nodiscard]] bool owns_descriptor() const;
+  // For a change that the kernel does not report.
+  void note_change(AddressRange range);
+  // Leaves the mappings over this range to another userfaultfd, as each can have only one.
+  void give_up(AddressRange range);
 
-  std::function<void()> on_change_;
-  int descriptor_;
-  ino_t inode_ = 0;
-  int stop_ = -1;
-  std::atomic<bool> reading_{false};
-  std::atomic<bool> lost_{false};
+ private:
+  PageWatch();
+
+  [[noreturn]] void read_events();
+  [[nodiscard]] bool register_mapping(AddressRange whole) const;
+
+  KnownDescriptor descriptor_;  // the copy in the program's table, for the other threads' requests
+  std::atomic<int> noting_{0};
   std::array<Slot, capacity> slots_;
-  std::thread reader_;
 };
 
 }  // namespace fftlift

@@ -5,6 +5,8 @@
 #include <utility>
 
 #include "planner/model.h"
+#include "process/forks.h"
+#include "process/threads.h"
 
 namespace fftlift {
 namespace {
@@ -14,6 +16,8 @@ constexpr Bytes watched_at_first_sight = 64_MiB;
 constexpr std::size_t most_entries = PageWatch::capacity / 2;
 constexpr Index uses_that_repay_a_pin = 4;
 constexpr Index most_doubt = 7;
+
+std::atomic<bool> has_seen_programs_cuda{false};
 
 }  // namespace
 
@@ -34,7 +38,7 @@ struct PinCache::Entry {
 
 PinCache::Use::~Use() {
   if (!entry_) return;
-  const std::lock_guard lock(cache_->mutex_);
+  const LeafLock lock(cache_->mutex_);
   --entry_->users;
   const bool due = entry_->state == State::watched && std::ranges::max(entry_->sightings) >= 2;
   if (due) entry_->state = State::due;
@@ -42,17 +46,28 @@ PinCache::Use::~Use() {
 }
 
 PinCache::PinCache(Backend& backend, Bytes bound, std::function<void()> wake)
-    : backend_(backend), bound_(bound), wake_(std::move(wake)) {}
+    : backend_(backend), bound_(bound), wake_(std::move(wake)), on_change_([this] {
+        has_news_ = true;
+        wake_();
+      }) {}
+
+PinCache::~PinCache() {
+  entries_.clear();
+  retired_.clear();
+  if (watch_) watch_->settle();
+}
 
 PinCache::Use PinCache::use(AddressRange range, Side side) {
-  if (backend_.program_uses_devices()) {
+  const ForkDelay delay;
+  if (!delay) return {*this, nullptr, false};
+  if (program_uses_cuda()) {
     forget_all();
-    const std::lock_guard lock(mutex_);
+    const LeafLock lock(mutex_);
     return {*this, nullptr, retired_.empty() && !unpinning_ && backend_.is_pinned(range)};
   }
   if (range.bytes() < smallest_pin || range.bytes() > bound_) return {*this, nullptr, false};
 
-  Lock lock(mutex_);
+  LeafLock lock(mutex_);
   const std::shared_ptr<Entry> entry = entry_for(range);
   ++entry->users;
   entry->use_before_last = std::exchange(entry->last_use, ++clock_);
@@ -64,7 +79,7 @@ PinCache::Use PinCache::use(AddressRange range, Side side) {
     entry->sightings[static_cast<std::size_t>(side)] = 1;
   }
   if (entry->state == State::due) pin(*entry, lock);
-  settled_.wait(lock, [&] { return entry->state != State::pinning; });
+  while (entry->state == State::pinning) lock.wait(settled_);
   if (entry->state == State::pinned) ++entry->pinned_uses;
   return {*this, entry, entry->state == State::pinned};
 }
@@ -100,23 +115,20 @@ std::shared_ptr<PinCache::Entry> PinCache::entry_for(AddressRange range) {
 }
 
 void PinCache::start_watching(Entry& entry) {
-  if (!watch_ && !watch_refused_) {
+  if (watch_ == nullptr && !watch_refused_) {
     try {
-      watch_ = std::make_unique<PageWatch>([this] {
-        has_news_ = true;
-        wake_();
-      });
+      watch_ = &PageWatch::get();
     } catch (const std::system_error&) {
       watch_refused_ = true;
     }
   }
-  if (watch_) entry.token = watch_->watch(entry.range);
+  if (watch_) entry.token = watch_->watch(entry.range, on_change_);
   entry.state = entry.token ? State::watched : watch_ ? State::seen : State::refused;
   // The addresses may hold another kind of memory later, so look again now and then.
   if (!entry.token) entry.doubt = 2 * entry.doubt + most_doubt;
 }
 
-void PinCache::pin(Entry& entry, Lock& lock) {
+void PinCache::pin(Entry& entry, LeafLock& lock) {
   entry.state = State::pinning;
   make_room(entry);
   unpin_retired(lock);
@@ -124,16 +136,16 @@ void PinCache::pin(Entry& entry, Lock& lock) {
     return old.get() != &entry && old->range.overlaps(entry.range);
   });
   State next = State::watched;
-  if (pinned_ + entry.range.bytes() <= bound_ && !overlaps_old_pin) {
+  if (pinned_ + entry.range.bytes() <= bound_ && !overlaps_old_pin && !has_seen_programs_cuda) {
     pinned_ += entry.range.bytes();
-    lock.unlock();
-    try {
-      entry.pin = backend_.pin(entry.range);
-      next = State::pinned;
-    } catch (const std::exception&) {
-      next = State::refused;
-    }
-    lock.lock();
+    lock.unlocked([&] {
+      try {
+        entry.pin = backend_.pin(entry.range);
+        next = State::pinned;
+      } catch (const std::exception&) {
+        next = State::refused;
+      }
+    });
     if (next != State::pinned) pinned_ -= entry.range.bytes();
   }
   entry.state = next;
@@ -158,19 +170,19 @@ void PinCache::make_room(const Entry& entry) {
   }
 }
 
-void PinCache::unpin_retired(Lock& lock) {
-  settled_.wait(lock, [&] { return !unpinning_; });
+void PinCache::unpin_retired(LeafLock& lock) {
+  while (unpinning_) lock.wait(settled_);
   std::vector<std::unique_ptr<Pin>> pins;
+  Bytes freed;
   std::erase_if(retired_, [&](const auto& entry) {
     if (entry->users > 0 || entry->state == State::pinning) return false;
-    if (entry->pin) pinned_ -= entry->range.bytes();
+    if (entry->pin) freed += entry->range.bytes();
     pins.push_back(std::move(entry->pin));
     return true;
   });
+  pinned_ -= freed;
   unpinning_ = true;
-  lock.unlock();
-  pins.clear();
-  lock.lock();
+  lock.unlocked([&] { pins.clear(); });
   unpinning_ = false;
   settled_.notify_all();
 }
@@ -205,20 +217,19 @@ void PinCache::retire_changed() {
 }
 
 void PinCache::drop_stale() {
-  Lock lock(mutex_);
+  LeafLock lock(mutex_);
   if (watch_) watch_->settle();
   retire_changed();
   if (retired_.empty() && !unpinning_) return;
-  settled_.wait(lock, [&] {
-    return std::ranges::none_of(retired_,
-                                [](const auto& entry) { return entry->state == State::pinning; });
-  });
+  const auto is_pinning = [](const auto& entry) { return entry->state == State::pinning; };
+  while (std::ranges::any_of(retired_, is_pinning)) lock.wait(settled_);
   unpin_retired(lock);
 }
 
 void PinCache::tend() {
+  if (program_uses_cuda()) return forget_all();
   drop_stale();
-  Lock lock(mutex_);
+  LeafLock lock(mutex_);
   std::vector<std::shared_ptr<Entry>> due;
   for (const auto& [begin, entry] : entries_) {
     if (entry->state == State::due) due.push_back(entry);
@@ -230,9 +241,25 @@ void PinCache::tend() {
 }
 
 void PinCache::forget_all() {
-  Lock lock(mutex_);
+  LeafLock lock(mutex_);
   for (auto each = entries_.begin(); each != entries_.end();) each = retire(each);
   if (!retired_.empty()) unpin_retired(lock);
 }
+
+void PinCache::unpin_all() {
+  constexpr Seconds longest_execute{10};
+  sleep_until([&] { return forget_all(), !has_pins(); }, longest_execute);
+}
+
+bool PinCache::has_pins() {
+  const LeafLock lock(mutex_);
+  return pinned_ > Bytes{} || unpinning_;
+}
+
+bool PinCache::program_uses_cuda() {
+  return has_seen_programs_cuda || backend_.program_uses_devices();
+}
+
+void PinCache::note_program_uses_cuda() { has_seen_programs_cuda = true; }
 
 }  // namespace fftlift

@@ -34,7 +34,7 @@ void ShardedTransform::run(std::span<const ShardMemory> shards, Order order, Dir
     data.push_back(shard.data);
     work.push_back(shard.work);
   }
-  const std::lock_guard lock(mutex_);
+  const LeafLock lock(mutex_);
   fft_->execute(data, work, order, direction);
   ++counter_;
 }

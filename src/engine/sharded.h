@@ -33,7 +33,7 @@ class ShardedTransform {
   std::vector<std::optional<PlaneRepair>> repairs_;
   Bytes work_size_;
   std::atomic<Index>& counter_;
-  std::mutex mutex_;
+  LeafMutex mutex_;
 };
 
 }  // namespace fftlift

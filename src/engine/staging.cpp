@@ -12,18 +12,14 @@ constexpr Index most_bays = 256_MiB / bay_size;
 std::vector<std::vector<Staging::Lease>> Staging::take(std::span<const int> nodes, Index wanted) {
   std::vector<std::vector<Lease>> bays(nodes.size());
   if (nodes.empty()) return bays;
-  std::unique_lock lock(mutex_);
-  returned_.wait(lock, [&] { return most_bays - lent_ >= std::ssize(nodes); });
+  // After `bays`, whose leases take it again if this throws.
+  LeafLock lock(mutex_);
+  while (most_bays - lent_ < std::ssize(nodes)) lock.wait(returned_);
   // Half of what is left, so that other threads' executes still find some.
   const Index each = std::clamp<Index>((most_bays - lent_) / 2 / std::ssize(nodes), 1, wanted);
-  try {
-    for (auto& own : bays) own.reserve(static_cast<std::size_t>(each));
-    for (std::size_t i = 0; i < nodes.size(); ++i) {
-      while (std::ssize(bays[i]) < each) bays[i].push_back(take_one(nodes[i]));
-    }
-  } catch (...) {
-    lock.unlock();
-    throw;
+  for (auto& own : bays) own.reserve(static_cast<std::size_t>(each));
+  for (std::size_t i = 0; i < nodes.size(); ++i) {
+    while (std::ssize(bays[i]) < each) bays[i].push_back(take_one(nodes[i]));
   }
   return bays;
 }
@@ -46,14 +42,14 @@ Staging::Lease Staging::take_one(int node) {
 }
 
 void Staging::give_back(Bay* bay) {
-  const std::lock_guard lock(mutex_);
+  const LeafLock lock(mutex_);
   idle_.emplace_back(bay);
   --lent_;
   returned_.notify_all();
 }
 
 Bytes Staging::size() {
-  const std::lock_guard lock(mutex_);
+  const LeafLock lock(mutex_);
   return bay_size * (lent_ + std::ssize(idle_));
 }
 

@@ -4,11 +4,11 @@
 #include <condition_variable>
 #include <deque>
 #include <functional>
-#include <mutex>
 #include <span>
 
 #include "core/mappings.h"
 #include "device/backend.h"
+#include "process/locks.h"
 
 namespace fftlift {
 
@@ -28,18 +28,19 @@ class Staging {
   explicit Staging(Backend& backend) : backend_(backend) {}
 
   // Up to `wanted` bays for each of these NUMA nodes. Waits until each can have one.
-  std::vector<std::vector<Lease>> take(std::span<const int> nodes, Index wanted);
-  [[nodiscard]] Bytes size();
+  std::vector<std::vector<Lease>> take(std::span<const int> nodes, Index wanted)
+      EXCLUDES(level::leaf);
+  [[nodiscard]] Bytes size() EXCLUDES(level::leaf);
 
  private:
-  Lease take_one(int node);
-  void give_back(Bay* bay);
+  Lease take_one(int node) REQUIRES(mutex_);
+  void give_back(Bay* bay) EXCLUDES(level::leaf);
 
   Backend& backend_;
-  std::mutex mutex_;
+  LeafMutex mutex_;
   std::condition_variable returned_;
-  std::deque<std::unique_ptr<Bay>> idle_;
-  Index lent_ = 0;
+  std::deque<std::unique_ptr<Bay>> idle_ GUARDED_BY(mutex_);
+  Index lent_ GUARDED_BY(mutex_) = 0;
 };
 
 }  // namespace fftlift

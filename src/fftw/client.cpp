@@ -2,12 +2,12 @@
 
 #include <dlfcn.h>
 #include <fftw3.h>
-#include <fmt/format.h>
 
+#include <cstdlib>
 #include <map>
 #include <stdexcept>
 
-#include "fftw/real.h"
+#include "fftw/search.h"
 
 namespace fftlift::fftw {
 namespace {
@@ -45,12 +45,8 @@ Client::Plan::Plan(const Client& client, const Problem& problem, void* handle)
       split_(is_split(problem)),
       backward_(problem.direction == Direction::backward),
       fortran_(client.fortran_),
-      execute_(fortran_
-                   ? client.finder_(problem.precision,
-                                    fmt::format("{}fftw_execute_{}_",
-                                                problem.precision == Precision::f32 ? 's' : 'd',
-                                                suffix_of(problem)))
-                   : client.find(problem.precision, "execute_" + suffix_of(problem))),
+      execute_(
+          client.find(problem.precision, "execute_" + suffix_of(problem) + (fortran_ ? "_" : ""))),
       handle_(handle,
               reinterpret_cast<void (*)(void*)>(client.find(problem.precision, "destroy_plan"))) {}
 
@@ -69,19 +65,32 @@ Client Client::from_fortran() const {
 
 Client Client::remembering() const {
   Client client = *this;
-  client.finder_ = [finder = finder_, known = std::map<std::string, void*>{}](
+  client.finder_ = [finder = finder_, known = std::map<std::pair<Precision, std::string>, void*>{}](
                        Precision precision, const std::string& name) mutable {
-    void*& address = known[name];
+    void*& address = known[{precision, name}];
     if (address == nullptr) address = finder(precision, name);
     return address;
   };
   return client;
 }
 
+Client::Client(const Library& library)
+    : finder_([&library](Precision /*precision*/, const std::string& name) {
+        return library.functions.at(index_of(find_function(name)));
+      }) {}
+
 Client Client::real() {
   return Client([](Precision precision, const std::string& name) {
-    return find_symbol(precision, name.c_str());
+    const Library* library = default_library(precision, find_function(name));
+    return library == nullptr ? nullptr : library->find(find_function(name));
   });
+}
+
+std::string Client::plan_text(Precision precision, const void* plan) const {
+  void* print = find(precision, "sprint_plan");
+  const std::unique_ptr<char, decltype(&std::free)> text(
+      print == nullptr ? nullptr : invoke<char*>(print, plan), std::free);
+  return text ? text.get() : "";
 }
 
 Client Client::open(const std::vector<std::string>& files) {
@@ -90,9 +99,9 @@ Client Client::open(const std::vector<std::string>& files) {
     libraries.push_back(dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL));
     if (libraries.back() == nullptr) throw std::runtime_error(dlerror());
   }
-  return Client([libraries](Precision /*precision*/, const std::string& name) -> void* {
+  return Client([libraries](Precision precision, const std::string& name) -> void* {
     for (void* library : libraries) {
-      if (void* address = dlsym(library, name.c_str())) return address;
+      if (void* address = dlsym(library, symbol_of(precision, name).c_str())) return address;
     }
     return nullptr;
   });

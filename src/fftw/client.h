@@ -7,6 +7,7 @@
 #include <string>
 
 #include "core/problem.h"
+#include "fftw/library.h"
 
 namespace fftlift::fftw {
 
@@ -29,10 +30,12 @@ class Client {
     std::unique_ptr<void, void (*)(void*)> handle_;
   };
 
-  // Gives a function's address, or null.
+  // Gives the address of a function, named without its prefix, or null.
   using Finder = std::function<void*(Precision, const std::string& name)>;
 
   explicit Client(Finder finder) : finder_(std::move(finder)) {}
+  explicit Client(const Library& library);
+  // The default library of each precision.
   static Client real();
   // Loads the libraries apart from all else in the process. Throws std::runtime_error.
   static Client open(const std::vector<std::string>& files);
@@ -47,6 +50,9 @@ class Client {
   [[nodiscard]] std::optional<Plan> plan(const Problem& problem, const Arrays& arrays,
                                          unsigned flags) const;
 
+  // What fftw_sprint_plan gives, or nothing if the library lacks that.
+  [[nodiscard]] std::string plan_text(Precision precision, const void* plan) const;
+
   // Calls a function, named without its prefix, if the library has it.
   template <class... Arguments>
   void call(Precision precision, const std::string& name, Arguments... arguments) const {
@@ -55,7 +61,7 @@ class Client {
     }
   }
   [[nodiscard]] void* find(Precision precision, const std::string& name) const {
-    return finder_(precision, (precision == Precision::f32 ? "fftwf_" : "fftw_") + name);
+    return finder_(precision, name);
   }
 
  private:

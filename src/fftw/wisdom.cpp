@@ -13,7 +13,7 @@ Index rigor_of(unsigned flags) {
 }
 
 // Users store these marks, so neither this hash (FNV-1a) nor the notation under it may change.
-bool plan_mark(const Problem& problem, Index rigor, unsigned flags) {
+bool plan_mark(const Library& library, const Problem& problem, Index rigor, unsigned flags) {
   std::uint64_t hash = 0xcbf29ce484222325;
   for (const char c : to_text(problem))
     hash = (hash ^ static_cast<unsigned char>(c)) * 0x100000001b3;
@@ -22,17 +22,17 @@ bool plan_mark(const Problem& problem, Index rigor, unsigned flags) {
   // An estimating planner looks only at its arrays' addresses.
   alignas(64) static std::array<std::byte, 128> unused{};
   const Arrays arrays{{unused.data()}, {&unused[64]}};
-  return Client::real().plan(mark, arrays, flags | FFTW_ESTIMATE).has_value();
+  return Client(library).plan(mark, arrays, flags | FFTW_ESTIMATE).has_value();
 }
 
 }  // namespace
 
-void mark_as_measured(const Problem& problem, unsigned flags) {
-  for (Index rigor = 1; rigor <= rigor_of(flags); ++rigor) plan_mark(problem, rigor, 0);
+void mark_as_measured(const Library& library, const Problem& problem, unsigned flags) {
+  for (Index rigor = 1; rigor <= rigor_of(flags); ++rigor) plan_mark(library, problem, rigor, 0);
 }
 
-bool is_marked_as_measured(const Problem& problem, unsigned flags) {
-  return plan_mark(problem, rigor_of(flags), FFTW_WISDOM_ONLY);
+bool is_marked_as_measured(const Library& library, const Problem& problem, unsigned flags) {
+  return plan_mark(library, problem, rigor_of(flags), FFTW_WISDOM_ONLY);
 }
 
 }  // namespace fftlift::fftw

@@ -5,11 +5,13 @@
 #pragma once
 
 #include "core/problem.h"
+#include "fftw/library.h"
 
 namespace fftlift::fftw {
 
-void mark_as_measured(const Problem& problem, unsigned flags);
+// Both use the planner.
+void mark_as_measured(const Library& library, const Problem& problem, unsigned flags);
 // True if it was marked with at least the rigor that `flags` ask for.
-bool is_marked_as_measured(const Problem& problem, unsigned flags);
+bool is_marked_as_measured(const Library& library, const Problem& problem, unsigned flags);
 
 }  // namespace fftlift::fftw

@@ -1,5 +1,8 @@
 #include "resident/array.h"
 
+#include <cstring>
+
+#include "core/host.h"
 #include "resident/error.h"
 
 namespace fftlift::resident {
@@ -46,18 +49,22 @@ Array::~Array() { leave_site(true); }
 
 bool Array::can_be_shuffled() const {
   return shards() > 1 && geometry_.lengths.size() > 1 && !geometry_.has_padded_rows() &&
-         geometry_.shape()[1] >= shards();
+         geometry_.shape()[1] >= shards() && site_->engine().may_shard();
 }
 
 void Array::make_current_on_host() {
   if (on_host_) return;
+  if (saved_) {
+    std::memcpy(host(), saved_.get(), range_.bytes().size());
+    return written_on_host();
+  }
   if (!in_shards_) {
     throw Failure(
         FFTLIFT_LOST,
         "the array's contents were on a GPU that has failed, was reset, or belongs to the "
         "parent process");
   }
-  move(Side::out);
+  move(Side::out, host());
   on_host_ = true;
 }
 
@@ -66,13 +73,13 @@ void Array::make_current_in_shards() {
   make_current_on_host();
   if (!site_) return;
   order_ = Order::natural;
-  move(Side::in);
+  move(Side::in, host());
   in_shards_ = true;
 }
 
-void Array::move(Side side) {
+void Array::move(Side side, std::byte* array) {
   Engine& engine = site_->engine();
-  const PinCache::Use use = engine.pins().use(range_, side);
+  const PinCache::Use use = engine.pins().use(AddressRange::of(array, range_.bytes()), side);
   std::vector<HostBox> boxes;
   for (Index shard = 0; shard < shards(); ++shard) {
     boxes.push_back(host_box(geometry_, order_, shards(), shard));
@@ -80,7 +87,7 @@ void Array::move(Side side) {
   Trip trip{.tiles = {{}}};
   for (Index shard = 0; const HostBox& box : boxes) {
     (side == Side::in ? trip.tiles[0].uploads : trip.tiles[0].downloads)
-        .push_back({host(), &box, data(shard), &site_->gpu(shard), &site_->stream(shard),
+        .push_back({array, &box, data(shard), &site_->gpu(shard), &site_->stream(shard),
                     &site_->stream(shard), use.pinned() && suits_dma(box)});
     ++shard;
   }
@@ -117,18 +124,39 @@ void Array::put_in(Order order) {
     }
   }
   site_->synchronize();
-  for (Index shard = 0; shard < shards(); ++shard) {
-    site_->stream(shard).copy({data(shard), scratch[static_cast<std::size_t>(shard)], capacity});
-  }
+  overwrite_with([&] {
+    for (Index shard = 0; shard < shards(); ++shard) {
+      site_->stream(shard).copy({data(shard), scratch[static_cast<std::size_t>(shard)], capacity});
+    }
+  });
   order_ = order;
 }
 
+void Array::lose() {
+  on_host_ = in_shards_ = false;
+  saved_.reset();
+}
+
+void Array::overwrite_with(FunctionRef<void()> work) {
+  try {
+    work();
+  } catch (const std::exception& error) {
+    lose();
+    const auto* device_error = dynamic_cast<const DeviceError*>(&error);
+    if (device_error != nullptr && device_error->cause() == DeviceError::Cause::lost) throw;
+    throw Failure(FFTLIFT_LOST, std::string("the array was partly overwritten when this failed: ") +
+                                    error.what());
+  }
+}
+
 void Array::written_on_host() {
+  saved_.reset();
   on_host_ = true;
   in_shards_ = false;
 }
 
 void Array::written_in_shards(Order order) {
+  saved_.reset();
   in_shards_ = site_ != nullptr;
   on_host_ = !in_shards_;
   order_ = shards() > 1 ? order : Order::natural;
@@ -141,14 +169,31 @@ void Array::leave_site(bool may_free) {
   }
   if (!may_free) {
     // Kept where a leak checker can see that it is meant.
-    static auto& abandoned =
-        *new std::vector<std::pair<std::shared_ptr<Site>, std::vector<Gpu::Block>>>;
-    abandoned.emplace_back(site_, std::move(shards_));
+    struct Abandoned {
+      std::shared_ptr<Site> site;
+      std::vector<Gpu::Block> shards;
+      const Abandoned* next;
+    };
+    static constinit std::atomic<const Abandoned*> abandoned{nullptr};
+    abandoned = new Abandoned{site_, std::move(shards_), abandoned};
   }
   shards_.clear();
   site_.reset();
   in_shards_ = false;
   order_ = Order::natural;
+}
+
+void Array::save_and_leave_site() {
+  try {
+    if (in_shards_ && !on_host_ && range_.bytes() <= available_host_memory()) {
+      auto copy = std::make_unique_for_overwrite<std::byte[]>(range_.bytes().size());
+      move(Side::out, copy.get());
+      saved_ = std::move(copy);
+    }
+  } catch (const std::exception& error) {
+    log(LogLevel::info, error.what());  // its next use reports it lost
+  }
+  leave_site(false);
 }
 
 }  // namespace fftlift::resident

@@ -35,18 +35,24 @@ class Array {
   void written_on_host();
   void written_in_shards(Order order);
   void show_face(bool spectral) { geometry_.spectral = spectral; }
-  void lose() { on_host_ = in_shards_ = false; }
+  void lose();
+  // For `work` that overwrites the array's only copy. If it fails, the array is lost, and Failure
+  // says so, as it may be half done.
+  void overwrite_with(FunctionRef<void()> work);
 
   // The site is out of reach. If `may_free` is false, not even its memory can be given back.
   void leave_site(bool may_free);
+  // At exit, when the program may have freed the host's array: so it keeps a copy of its own.
+  void save_and_leave_site();
 
  private:
-  void move(Side side);
+  void move(Side side, std::byte* array);
 
   AddressRange range_;
   Geometry geometry_;
   std::shared_ptr<Site> site_;
   std::vector<Gpu::Block> shards_;
+  std::unique_ptr<std::byte[]> saved_;  // the only current copy, if there is one
   Order order_ = Order::natural;
   bool on_host_ = true;
   bool in_shards_ = false;

@@ -19,7 +19,6 @@ Array* sole_container(const std::vector<Array*>& arrays, const std::vector<Addre
 int run_or_fetch(const Call& call) {
   const auto in_spans = spans_of(call, Side::in);
   const auto out_spans = spans_of(call, Side::out);
-  if (!touches_any(in_spans) && !touches_any(out_spans)) return 0;
   Visit visit;
   const auto read = visit.arrays_over(in_spans);
   const auto written = visit.arrays_over(out_spans);
@@ -60,13 +59,17 @@ void poison_output(const Call& call) {
 
 }  // namespace
 
-void execute(const Plan& plan, const Arrays& arrays, FunctionRef<void()> run_fftw) {
+bool execute(const Plan& plan, const Arrays& arrays) {
   Runtime& runtime = Runtime::get();
   const Stopwatch stopwatch;
   const Call call = bind(plan.problem, arrays);
   try {
-    if (const int gpus = run_or_fetch(call))
-      return runtime.count_resident(plan, gpus, stopwatch.elapsed());
+    if (!touches_any(spans_of(call, Side::in)) && !touches_any(spans_of(call, Side::out)))
+      return false;
+    int gpus = 0;
+    on_large_stack([&] { gpus = run_or_fetch(call); });
+    if (gpus > 0) runtime.count_resident(plan, gpus, stopwatch.elapsed());
+    return gpus > 0;
   } catch (const std::exception& error) {
     if (dynamic_cast<const DeviceError*>(&error) != nullptr) runtime.count_failure(error);
     static constinit std::atomic<bool> has_warned{false};
@@ -74,9 +77,9 @@ void execute(const Plan& plan, const Arrays& arrays, FunctionRef<void()> run_fft
       log(LogLevel::warn,
           fmt::format("the result of {} is NaN: {}", to_text(call.problem), error.what()));
     }
-    return poison_output(call);
+    poison_output(call);
+    return true;
   }
-  runtime.execute(plan, arrays, run_fftw);
 }
 
 }  // namespace fftlift::resident

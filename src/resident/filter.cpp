@@ -8,6 +8,7 @@
 
 #include "device/host_steps.h"
 #include "fftw/client.h"
+#include "fftw/search.h"
 #include "resident/error.h"
 #include "resident/residence.h"
 
@@ -20,9 +21,9 @@ constexpr int jobs_at_once = 2;
 class JobQueue {
  public:
   void add(FilterJob& job) {
-    const std::lock_guard lock(mutex_);
+    const LeafLock lock(mutex_);
     for (; threads_ < jobs_at_once; ++threads_) {
-      start_thread("fftlift-filter", [this] { serve(); }).detach();
+      HelperThread("fftlift-filter", [this] { serve(); }).detach();
     }
     jobs_.push_back(&job);
     added_.notify_one();
@@ -30,20 +31,21 @@ class JobQueue {
 
  private:
   [[noreturn]] void serve() {
-    while (true) {
-      std::unique_lock lock(mutex_);
-      added_.wait(lock, [&] { return !jobs_.empty(); });
-      FilterJob* job = jobs_.front();
-      jobs_.pop_front();
-      lock.unlock();
-      job->run_on_gpu();
-    }
+    while (true) take().run_on_gpu();
   }
 
-  std::mutex mutex_;
+  FilterJob& take() {
+    LeafLock lock(mutex_);
+    while (jobs_.empty()) lock.wait(added_);
+    FilterJob& job = *jobs_.front();
+    jobs_.pop_front();
+    return job;
+  }
+
+  LeafMutex mutex_;
   std::condition_variable added_;
-  std::deque<FilterJob*> jobs_;
-  int threads_ = 0;
+  std::deque<FilterJob*> jobs_ GUARDED_BY(mutex_);
+  int threads_ GUARDED_BY(mutex_) = 0;
 };
 
 }  // namespace
@@ -79,12 +81,16 @@ FilterJob::FilterJob(const Geometry& rows, const void* in, const void* weights, 
 void FilterJob::run_on_gpu() noexcept {
   Runtime& runtime = Runtime::get();
   try {
-    if (const Lifecycle::Access engine(runtime.lifecycle()); engine) {
-      engine->execute(call_, weights_);
-      // Before a waiting fork goes ahead, or the child would filter the rows again.
-      state_ = State::done;
-      return;
-    }
+    bool is_done = false;
+    // The state changes before a fork goes ahead, or the child would filter the rows again.
+    between_forks([&] {
+      if (const Lifecycle::Access engine(runtime.lifecycle()); engine) {
+        engine->execute(call_, weights_);
+        state_ = State::done;
+        is_done = true;
+      }
+    });
+    if (is_done) return;
   } catch (const std::exception& error) {
     runtime.count_failure(error);
   }
@@ -102,8 +108,12 @@ void FilterJob::run_on_host() const {
   const Index columns = filter_bytes(rows) / (real_size(rows.precision) * 2);
   std::vector<std::byte> row(filter_bytes(rows).size());
   const Arrays in_place{{row.data()}, {row.data()}};
+  const fftw::Library* library =
+      fftw::default_library(rows.precision, fftw::function_named("execute"));
+  if (library == nullptr) throw Failure(FFTLIFT_BAD_ARGUMENT, "FFTW is not installed");
+  const fftw::PlannerHold hold(library->instance);
   const auto plan = [&](Kind kind, Direction direction) {
-    auto made = fftw::Client::real().plan(
+    auto made = fftw::Client(*library).plan(
         with_dense_strides(
             {real ? kind : Kind::c2c, rows.precision, direction, {{rows.axes[0].length}}}),
         in_place, FFTW_ESTIMATE);

@@ -8,7 +8,7 @@
 
 namespace fftlift::resident {
 
-// Returns the GPUs used, or 0, with nothing changed, if the arrays must go through the host.
+// Returns the GPUs used, or 0, with the input whole, if the arrays must go through the host.
 int transform_in_shards(const Call& call, Array& in, Array& out);
 
 // Only the formula and coefficients of `work` are read. Throws Failure if the arrays do not match.

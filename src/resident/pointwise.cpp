@@ -78,10 +78,12 @@ void apply(Pointwise work, Array& z, Array& x, Array& y) {
   y.put_in(order);
   z.show_face(result.spectral);
   z.written_in_shards(order);
-  for (Index shard = 0; shard < z.shards(); ++shard) {
-    z.site()->stream(shard).run(over(work, {&z, &x, &y}, true, shard), x.data(shard), y.data(shard),
-                                z.data(shard));
-  }
+  z.overwrite_with([&] {
+    for (Index shard = 0; shard < z.shards(); ++shard) {
+      z.site()->stream(shard).run(over(work, {&z, &x, &y}, true, shard), x.data(shard),
+                                  y.data(shard), z.data(shard));
+    }
+  });
 }
 
 std::vector<fftlift_shard> expose_shards(Array& array) {

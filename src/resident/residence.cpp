@@ -7,22 +7,34 @@
 namespace fftlift::resident {
 
 struct Residence {
-  std::mutex mutex;
+  Mutex<level::resident> mutex;  // held by each Visit
   std::map<const void*, Array> arrays;
   std::weak_ptr<Site> site;
+  bool is_exiting = false;
 };
 
 namespace {
 
+// A child takes over its parent's arrays, but not the lock, which another thread may have held.
 Residence& residence() {
-  static Residence& one = []() -> Residence& {
-    // Registered after the runtime's handlers, so that a fork takes our lock before the runtime's.
-    Runtime::get();
-    const auto unlock = [] { residence().mutex.unlock(); };
-    pthread_atfork([] { residence().mutex.lock(); }, unlock, unlock);
-    return *new Residence;
-  }();
-  return one;
+  static constinit PerProcess<Residence> all;
+  return all.get([](Residence* parent) {
+    return parent == nullptr ? Residence{} : Residence{{}, std::move(parent->arrays), parent->site};
+  });
+}
+
+// So that a child finds the map whole.
+void change_map(FunctionRef<void()> change) {
+  if (!between_forks(change)) change();
+}
+
+// CUDA's exit handlers come before those that the program registered earlier.
+void leave_gpus_at_exit() {
+  try {
+    if (attached_arrays > 0) on_large_stack([] { Visit().leave_gpus(); });
+  } catch (const std::exception& error) {
+    log(LogLevel::info, error.what());
+  }
 }
 
 bool overlaps_any(const Array& array, const std::vector<AddressRange>& ranges) {
@@ -34,8 +46,11 @@ bool overlaps_any(const Array& array, const std::vector<AddressRange>& ranges) {
 
 Visit::Visit(bool starts_engine) : all_(residence()), lock_(all_.mutex) {
   Runtime& runtime = Runtime::get();
-  if (runtime.options().mode == Mode::fftw || (!starts_engine && all_.site.expired())) return;
-  const Lifecycle::Access& engine = engine_.emplace(runtime.lifecycle());
+  const bool has_site = !all_.site.expired();
+  if (runtime.options().mode == Mode::fftw || all_.is_exiting || (!starts_engine && !has_site))
+    return;
+  const Lifecycle::Access& engine = engine_.emplace(
+      runtime.lifecycle(), has_site ? Lifecycle::Need::for_data : Lifecycle::Need::optional);
   if (engine) engine->pins().drop_stale();
   for (auto& [host, array] : all_.arrays) {
     if (array.site() == nullptr || &array.site()->engine() == engine.engine().get()) continue;
@@ -58,21 +73,25 @@ void Visit::attach(void* host, const Geometry& geometry) {
   }
   std::shared_ptr<Site> site = all_.site.lock();
   if (!site && engine_ && *engine_) all_.site = site = std::make_shared<Site>(engine_->engine());
-  Array& array =
-      all_.arrays.try_emplace(host, static_cast<std::byte*>(host), geometry, site).first->second;
-  try {
-    array.make_current_in_shards();
-  } catch (...) {
-    all_.arrays.erase(host);
-    throw;
-  }
+  std::map<const void*, Array> added;
+  added.try_emplace(host, static_cast<std::byte*>(host), geometry, site)
+      .first->second.make_current_in_shards();
+  change_map([&] { all_.arrays.merge(added); });
+  if (site) set_before_exit(leave_gpus_at_exit);
 }
 
 void Visit::release(const void* host) {
   Array& found = array(host);
   // It is detached even if its contents are lost.
-  const auto node = all_.arrays.extract(host);
+  decltype(all_.arrays)::node_type node;
+  change_map([&] { node = all_.arrays.extract(host); });
   found.make_current_on_host();
+}
+
+void Visit::leave_gpus() {
+  for (auto& [host, array] : all_.arrays) array.save_and_leave_site();
+  all_.site.reset();
+  all_.is_exiting = true;
 }
 
 Array& Visit::array(const void* host) {
@@ -92,7 +111,7 @@ std::vector<Array*> Visit::arrays_over(const std::vector<AddressRange>& ranges) 
 }
 
 bool touches_any(const std::vector<AddressRange>& ranges) {
-  const std::lock_guard lock(residence().mutex);
+  const Lock<level::resident> lock(residence().mutex);
   return std::ranges::any_of(residence().arrays,
                              [&](const auto& each) { return overlaps_any(each.second, ranges); });
 }

@@ -10,7 +10,8 @@ namespace fftlift::resident {
 
 struct Residence;
 
-// Sole use of the arrays, and of the engine that they are on. Its functions throw Failure.
+// Sole use of the arrays, and of the engine that they are on. Make it shielded, on a large stack.
+// Its functions throw Failure.
 class Visit {
  public:
   explicit Visit(bool starts_engine = false);
@@ -22,17 +23,20 @@ class Visit {
   void release(const void* host);
   Array& array(const void* host);
   std::vector<Array*> arrays_over(const std::vector<AddressRange>& ranges);
+  // Copies each array that only a GPU holds to the host, and keeps later ones there too.
+  void leave_gpus();
 
  private:
   Residence& all_;
-  std::unique_lock<std::mutex> lock_;
+  Lock<level::resident> lock_;
   std::optional<Lifecycle::Access> engine_;
 };
 
 // True if any attached array lies in one of the ranges.
 bool touches_any(const std::vector<AddressRange>& ranges);
 
-// As Runtime::execute, for a plan whose arrays may be resident.
-void execute(const Plan& plan, const Arrays& arrays, FunctionRef<void()> run_fftw);
+// For a plan whose arrays may be resident. False if they are now on the host, and it has yet to
+// run. The caller must be shielded.
+bool execute(const Plan& plan, const Arrays& arrays);
 
 }  // namespace fftlift::resident

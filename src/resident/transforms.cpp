@@ -31,6 +31,12 @@ bool has_members_within_shards(const Call& call, Side side, const Array& array) 
          AddressRange::of(array.host(), slab).contains(layout.span(call.arrays.on(side)[0]));
 }
 
+// A transform that fails here can be tried again through the host, unless it has spoilt its input.
+void overwrite(const Problem& problem, Array& in, const Array& out, FunctionRef<void()> work) {
+  const bool writes_input = &in == &out || (problem.kind == Kind::c2r && !problem.keeps_input);
+  writes_input ? in.overwrite_with(work) : work();
+}
+
 // Each GPU transforms what it holds.
 void transform_locally(const Call& call, Array& in, Array& out) {
   struct Local {
@@ -66,10 +72,12 @@ void transform_locally(const Call& call, Array& in, Array& out) {
                       scratch + first + second};
   }
   out.written_in_shards(Order::natural);
-  for (Index shard = 0; const Local& local : locals) {
-    local.runner.enqueue(local.program, call.problem.precision, local.bindings,
-                         site.stream(shard++));
-  }
+  overwrite(call.problem, in, out, [&] {
+    for (Index shard = 0; const Local& local : locals) {
+      local.runner.enqueue(local.program, call.problem.precision, local.bindings,
+                           site.stream(shard++));
+    }
+  });
 }
 
 bool is_whole_array(const Call& call, Side side, const Array& array) {
@@ -109,12 +117,15 @@ void transform_sharded(const Problem& problem, Array& in, Array& out) {
     }
   };
   out.written_in_shards(order == Order::natural ? Order::shuffled : Order::natural);
-  if (problem.kind == Kind::r2c) copy_rows(in);
-  for (Index shard = 0; shard < in.shards() && problem.kind == Kind::c2c && &in != &out; ++shard) {
-    site.stream(shard).copy({out.data(shard), in.data(shard), shape.shard_bytes(in.shards())});
-  }
-  transform->run(shards, order, problem.direction);
-  if (problem.kind == Kind::c2r) copy_rows(out);
+  overwrite(problem, in, out, [&] {
+    if (problem.kind == Kind::r2c) copy_rows(in);
+    for (Index shard = 0; shard < in.shards() && problem.kind == Kind::c2c && &in != &out;
+         ++shard) {
+      site.stream(shard).copy({out.data(shard), in.data(shard), shape.shard_bytes(in.shards())});
+    }
+    transform->run(shards, order, problem.direction);
+    if (problem.kind == Kind::c2r) copy_rows(out);
+  });
 }
 
 }  // namespace
@@ -137,13 +148,13 @@ int transform_in_shards(const Call& call, Array& in, Array& out) {
       return gpus;
     }
     if (problem.batch.empty() && problem.axes.size() > 1 && !problem.keeps_input &&
-        in.site()->engine().limits().may_shard && can_shard(problem, gpus) &&
-        on_both_sides(is_whole_array)) {
+        can_shard(problem, gpus) && on_both_sides(is_whole_array) &&
+        in.site()->engine().may_shard()) {
       transform_sharded(problem, in, out);
       return gpus;
     }
   } catch (const DeviceError& error) {
-    // Plans and memory are taken before anything is written, and only they fail in other ways.
+    // Had the input been touched, this would have become a Failure.
     if (error.cause() == DeviceError::Cause::lost) throw;
   }
   return 0;

@@ -1,95 +1,152 @@
 #include "runtime/lifecycle.h"
 
-#include <cstdlib>
+#include "process/descriptors.h"
+#include "process/last_thread.h"
+#include "process/loader_lock.h"
+#include "process/resource_limits.h"
 
 namespace fftlift {
 namespace {
 
-// The starter needs the loader's lock, which a thread in a library's constructor holds.
-constexpr std::chrono::seconds longest_start{30};
-constexpr int most_exit_handlers = 64;
-
-// The driver forks helpers from inside our own calls.
-thread_local bool is_inside = false;
-
-// Thread-local destructors run before any exit handler, also those that a start under way adds.
-struct StarterWatch {
-  std::shared_ptr<std::atomic<bool>> done;
-  pid_t process = 0;
-
-  StarterWatch() = default;
-  StarterWatch(const StarterWatch&) = delete;
-  StarterWatch& operator=(const StarterWatch&) = delete;
-  ~StarterWatch() {
-    const Stopwatch waited;
-    if (process == getpid()) wait_until([&] { return *done || waited.elapsed() > longest_start; });
-  }
-};
+constexpr const char* closed_descriptors = "the program has closed CUDA's file descriptors";
 
 }  // namespace
 
-Lifecycle::Access::Access(Lifecycle& lifecycle) : lifecycle_(lifecycle) {
-  while (lifecycle.state_ != State::unavailable) {
-    inside_ = std::shared_lock(lifecycle.gate_);
-    is_inside = true;
-    engine_ = lifecycle.start();
-    if (!engine_ || !engine_->backend().was_reset()) break;
-    inside_.unlock();
-    lifecycle.replace(std::exchange(engine_, nullptr));
-  }
+Lifecycle::Access::Access(Lifecycle& lifecycle, Need need)
+    : lifecycle_(lifecycle), obstacle_(open(need)) {
   if (engine_) context_.emplace(engine_->backend());
 }
 
-Lifecycle::Access::~Access() {
-  is_inside = false;
-  if (lifecycle_.state_ == State::unavailable) lifecycle_.say_why();
+const char* Lifecycle::Access::open(Need need) {
+  if (!exit_delay_) return "the process is exiting";
+  while (lifecycle_.state_ != State::unavailable) {
+    if (need == Need::optional) {
+      if (is_loader_busy()) return "the program is in the middle of loading a library";
+      if (!driver_descriptors_are_intact()) return closed_descriptors;
+    }
+    lifecycle_.begin_start({});
+    lifecycle_.wait_for_start();
+    // Not before: the start itself waits for a fork to end.
+    fork_delay_.emplace();
+    engine_ = lifecycle_.running_engine();
+    if (!engine_)
+      return lifecycle_.state_ == State::unavailable ? nullptr : "CUDA is still starting";
+    if (!engine_->backend().was_reset()) break;
+    fork_delay_.reset();
+    lifecycle_.replace(std::exchange(engine_, nullptr));
+  }
+  return nullptr;
 }
 
-std::shared_ptr<Engine> Lifecycle::start() {
-  if (state_ == State::idle) {
-    std::unique_lock lock(starting_, std::defer_lock);
-    if (!lock.try_lock_until(std::chrono::system_clock::now() + longest_start)) return nullptr;
-    try {
-      if (state_ == State::idle) {
-        renew_exit_handler();
-        engine_ = std::make_shared<Engine>(options_, profile_());
-        renew_exit_handler();
-        state_ = State::running;
-      }
-    } catch (const std::exception& error) {
-      give_up(error.what());
-    }
+Lifecycle::Access::~Access() {
+  if (lifecycle_.state_ == State::unavailable) {
+    lifecycle_.say_why();
+  } else if (obstacle_ == closed_descriptors && !lifecycle_.has_said_why_.exchange(true)) {
+    log(LogLevel::warn, "staying on FFTW: " + why_refused());
   }
+}
+
+std::string Lifecycle::Access::why_refused() const {
+  return obstacle_ != nullptr ? obstacle_ : lifecycle_.why_unavailable();
+}
+
+Lifecycle::Lifecycle(const Options& options, std::function<Profile()> profile,
+                     const Lifecycle* parent)
+    : options_(options), profile_(std::move(profile)) {
+  if (parent == nullptr) return;
+  has_called_cuda_ = parent->has_called_cuda_.load();
+  if (parent->state_ == State::unavailable) {
+    give_up(parent->why_unavailable());
+    has_said_why_ = parent->has_said_why_.load();
+  } else if (has_called_cuda_) {
+    give_up("a child forked after CUDA has started cannot use it");
+  }
+}
+
+void Lifecycle::start_in_background(const Problem& first) {
+  if (guards_exit_handlers()) begin_start(first);
+}
+
+// Always on a helper thread, so that the program's thread can stop waiting for it.
+void Lifecycle::begin_start(std::optional<Problem> first) {
+  if (State idle = State::idle;
+      state_ != idle || !state_.compare_exchange_strong(idle, State::starting))
+    return;
+  try {
+    renew_exit_handler();
+    HelperThread("fftlift-start", [this, first = std::move(first)] {
+      try {
+        if (const ExitDelay delay; !delay || !between_forks([&] { start(); })) state_ = State::idle;
+        if (!first || state_ != State::running) return;
+        if (const Access engine(*this); engine) engine->warm_up(*first);
+        renew_exit_handler();
+      } catch (const std::exception& error) {
+        log(LogLevel::info, error.what());  // the first execute will meet it too, and recover
+      }
+    }).detach();
+  } catch (const std::exception& error) {
+    give_up(error.what());
+  }
+}
+
+void Lifecycle::start() {
+  if (const auto why = why_limits_forbid_cuda(options_.mode == Mode::gpu)) return give_up(*why);
+  has_called_cuda_ = true;
+  std::shared_ptr<Engine> engine;
+  std::string failure;
+  try {
+    const LowDescriptorsTaken taken;
+    engine = std::make_shared<Engine>(options_, profile_());
+    note_driver_descriptors();
+  } catch (const std::exception& error) {
+    failure = error.what();
+  }
+  renew_exit_handler();
+  try {
+    exit_after_last_program_thread();  // a start that failed may have left threads too
+  } catch (const std::exception& error) {
+    log(LogLevel::info, error.what());
+  }
+  if (!engine) return give_up(failure);
+  const LeafLock lock(mutex_);
+  engine_ = std::move(engine);
+  state_ = State::running;
+}
+
+void Lifecycle::wait_for_start() {
+  constexpr Seconds longest_start{30};
+  if (state_ != State::starting || has_waited_in_vain_) return;
+  has_waited_in_vain_ =
+      !sleep_until([&] { return state_ != State::starting || is_loader_busy(); }, longest_start);
+}
+
+std::shared_ptr<Engine> Lifecycle::running_engine() {
+  const LeafLock lock(mutex_);
   return state_ == State::running ? engine_ : nullptr;
 }
 
 void Lifecycle::replace(const std::shared_ptr<Engine>& reset) {
-  const std::lock_guard alone(gate_);
-  if (engine_ != reset || state_ != State::running) return;
   // Resident arrays may keep it alive, but it must let go of the program's memory now.
   const ContextGuard context(reset->backend());
-  reset->stop();
   reset->pins().forget_all();
-  before_resets_ = before_resets_.followed_by(reset->usage());
+  const DeviceUsage usage = reset->usage();
+  const LeafLock lock(mutex_);
+  if (engine_ != reset || state_ != State::running) return;
+  before_resets_ = before_resets_.followed_by(usage);
   engine_.reset();
   state_ = State::idle;
 }
 
-void Lifecycle::start_in_background(const Problem& first) {
-  thread_local StarterWatch watch;
-  const auto done = std::make_shared<std::atomic<bool>>(false);
-  renew_exit_handler();
-  start_thread("fftlift-start", [this, first, done] {
-    try {
-      if (const Access engine(*this); engine) engine->warm_up(first);
-      renew_exit_handler();
-    } catch (const std::exception& error) {
-      log(LogLevel::info, error.what());  // the first execute will meet it too, and recover
-    }
-    *done = true;
-  }).detach();
-  watch.done = done;
-  watch.process = getpid();
+void Lifecycle::unpin(bool only_for_programs_cuda) {
+  const std::shared_ptr<Engine> engine = running_engine();
+  if (!engine || !engine->pins().has_pins()) return;
+  const ExitDelay delay;
+  if (!delay || !driver_descriptors_are_intact()) return;
+  if (only_for_programs_cuda && !engine->pins().program_uses_cuda()) return;
+  on_large_stack([&] {
+    const ContextGuard context(engine->backend());
+    engine->pins().unpin_all();
+  });
 }
 
 void Lifecycle::give_up(const std::string& why) {
@@ -100,7 +157,7 @@ void Lifecycle::give_up(const std::string& why) {
   state_ = State::unavailable;
 }
 
-std::string Lifecycle::why_unavailable() {
+std::string Lifecycle::why_unavailable() const {
   const std::string* why = why_;
   return why == nullptr ? "" : *why;
 }
@@ -110,48 +167,14 @@ void Lifecycle::say_why() {
 }
 
 DeviceUsage Lifecycle::usage() {
-  const std::shared_lock inside(gate_);
-  const bool has_engine = state_ != State::idle && engine_ && !forked_;
-  return has_engine ? before_resets_.followed_by(engine_->usage()) : before_resets_;
-}
-
-void Lifecycle::renew_exit_handler() {
-  if (exit_handlers_++ >= most_exit_handlers) return;
-  static Lifecycle* const only = this;
-  static_cast<void>(std::atexit([] { only->close(); }));
-}
-
-// Executes in other threads finish, and later ones, such as in static destructors, go to FFTW.
-void Lifecycle::close() {
-  if (is_inside) return;
-  const std::lock_guard alone(gate_);
-  has_said_why_ = true;
-  state_ = State::unavailable;
-  if (engine_ && !forked_) engine_->stop();
-}
-
-void Lifecycle::before_fork() {
-  if (is_inside) return;
-  gate_.lock();
-  paused_ = engine_ && !forked_;
-  if (!paused_) return;
-  const ContextGuard context(engine_->backend());
-  is_inside = true;
-  engine_->pause();
-  is_inside = false;
-}
-
-void Lifecycle::after_fork(bool in_child) {
-  if (is_inside) return;
-  if (!in_child) {
-    if (paused_) engine_->resume();
-    return gate_.unlock();
+  std::shared_ptr<Engine> engine;
+  DeviceUsage earlier;
+  {
+    const LeafLock lock(mutex_);
+    engine = engine_;
+    earlier = before_resets_;
   }
-  std::construct_at(&gate_);
-  if (!engine_) return;
-  // Its threads are gone, so the engine can never be used or destroyed.
-  forked_ = true;
-  if (state_ == State::running) give_up("a child forked after CUDA has started cannot use it");
+  return engine ? earlier.followed_by(engine->usage()) : earlier;
 }
 
 }  // namespace fftlift

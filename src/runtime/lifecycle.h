@@ -1,19 +1,27 @@
-// The engine's life inside someone else's process: its start, resets, forks and the exit.
+// The engine's life inside someone else's process: its start, resets, and when it must be left
+// alone.
 #pragma once
 
-#include <shared_mutex>
-
 #include "engine/engine.h"
+#include "process/exits.h"
+#include "process/forks.h"
 
 namespace fftlift {
 
+// One for each process. Any shielded thread may use it.
 class Lifecycle {
  public:
-  // While one lives, the engine stays usable: forks and the exit wait, and signals are held back.
+  enum class Need : std::uint8_t {
+    optional,  // FFTW could do the work
+    for_data,  // it is on the GPUs already
+  };
+
+  // While one lives, the engine stays usable: the exit waits, and so does a fork that begins later.
+  // Make it on a large stack.
   class Access {
    public:
     // Starts the engine if need be. If there is none to be had, says why, once.
-    explicit Access(Lifecycle& lifecycle);
+    explicit Access(Lifecycle& lifecycle, Need need = Need::optional);
     Access(const Access&) = delete;
     Access& operator=(const Access&) = delete;
     ~Access();
@@ -21,52 +29,55 @@ class Lifecycle {
     explicit operator bool() const { return engine_ != nullptr; }
     Engine* operator->() const { return engine_.get(); }
     [[nodiscard]] const std::shared_ptr<Engine>& engine() const { return engine_; }
+    [[nodiscard]] std::string why_refused() const;
 
    private:
+    // Null if there is no obstacle, or only the lifecycle's own.
+    const char* open(Need need);
+
     Lifecycle& lifecycle_;
-    Undisturbed undisturbed_;
-    std::shared_lock<Gate> inside_;
+    ExitDelay exit_delay_;
+    std::optional<ForkDelay> fork_delay_;
     std::shared_ptr<Engine> engine_;
     std::optional<ContextGuard> context_;
+    const char* obstacle_;
   };
 
-  Lifecycle(const Options& options, std::function<Profile()> profile)
-      : options_(options), profile_(std::move(profile)) {}
+  // `parent` is that of the process that this one was forked from, if it had one.
+  Lifecycle(const Options& options, std::function<Profile()> profile, const Lifecycle* parent);
 
   // True once that is certain, and has been said.
   [[nodiscard]] bool has_given_up() const { return state_ == State::unavailable && has_said_why_; }
-  [[nodiscard]] std::string why_unavailable();
-  [[nodiscard]] DeviceUsage usage();
+  [[nodiscard]] std::string why_unavailable() const;
+  [[nodiscard]] DeviceUsage usage() EXCLUDES(level::leaf);
 
   // Also makes the plans for `first`.
   void start_in_background(const Problem& first);
   void give_up(const std::string& why);
   void say_why();
-  // cuFFT registers exit handlers as it loads kernels, and ours must run before them all.
-  void renew_exit_handler();
 
-  void before_fork();
-  void after_fork(bool in_child);
+  // Unpins the program's arrays: all, or only if it has come to use CUDA itself.
+  void unpin(bool only_for_programs_cuda) EXCLUDES(level::leaf);
 
  private:
-  enum class State : std::uint8_t { idle, running, unavailable };
+  enum class State : std::uint8_t { idle, starting, running, unavailable };
 
-  std::shared_ptr<Engine> start();
-  void replace(const std::shared_ptr<Engine>& reset);
-  void close();
+  void begin_start(std::optional<Problem> first);
+  void start();
+  void wait_for_start();
+  [[nodiscard]] std::shared_ptr<Engine> running_engine() EXCLUDES(level::leaf);
+  void replace(const std::shared_ptr<Engine>& reset) EXCLUDES(level::leaf);
 
   const Options& options_;
   std::function<Profile()> profile_;
   std::atomic<State> state_{State::idle};
+  std::atomic<bool> has_called_cuda_{false};
   std::atomic<bool> has_said_why_{false};
-  std::atomic<int> exit_handlers_{0};
-  Gate gate_;
-  std::timed_mutex starting_;
-  std::shared_ptr<Engine> engine_;  // changes only while nobody can be using it
+  std::atomic<bool> has_waited_in_vain_{false};
   std::atomic<const std::string*> why_{nullptr};
-  DeviceUsage before_resets_;
-  bool paused_ = false;
-  bool forked_ = false;
+  LeafMutex mutex_;
+  std::shared_ptr<Engine> engine_ GUARDED_BY(mutex_);
+  DeviceUsage before_resets_ GUARDED_BY(mutex_);
 };
 
 }  // namespace fftlift

@@ -2,22 +2,45 @@
 
 namespace fftlift {
 
-std::unique_ptr<Plan> PlanTable::set(const void* handle, std::unique_ptr<Plan> plan) {
-  std::unique_ptr<Plan> earlier;
-  if (Node* old = find_node(handle, handle)) {
-    old->handle = nullptr;
-    earlier.reset(old->plan.exchange(nullptr));
-  }
-  if (!plan) return earlier;
-  Node* node = find_node(handle, nullptr);
+void PlanTable::Buckets::add(const void* handle, Plan* plan) const {
+  Node* node = find(handle, nullptr);
   if (node == nullptr) {
-    std::atomic<Node*>& bucket = buckets_[bucket_of(handle)];
-    node = new Node{.next = bucket};
-    bucket = node;
+    Node& head = bucket_of(handle);
+    node = new Node{.next = head.next.load()};
+    head.next.store(node, std::memory_order_release);
   }
-  node->plan = plan.release();
-  node->handle = handle;
-  return earlier;
+  node->plan.store(plan, std::memory_order_release);
+  node->handle.store(handle, std::memory_order_release);
+}
+
+void PlanTable::grow() {
+  constexpr unsigned fewest_bits = 7;
+  const Buckets* old = buckets_;
+  auto larger =
+      std::make_unique<Buckets>(Buckets{old == nullptr ? fewest_bits : old->bits + 1, old});
+  for (std::size_t i = 0; old != nullptr && i < old->first.size(); ++i) {
+    for (const Node* node = &old->first[i]; node != nullptr; node = node->next) {
+      if (node->handle != nullptr) larger->add(node->handle, node->plan);
+    }
+  }
+  buckets_ = larger.release();
+}
+
+void PlanTable::insert(const void* handle, std::unique_ptr<Plan>& plan) {
+  const ReentrantLock::Hold hold(changing_);
+  if (buckets_ == nullptr || size_ >= buckets_.load()->first.size()) grow();
+  ++size_;
+  buckets_.load()->add(handle, plan.get());
+  static_cast<void>(plan.release());
+}
+
+std::unique_ptr<Plan> PlanTable::remove(const void* handle) noexcept {
+  if (find(handle) == nullptr) return nullptr;
+  const ReentrantLock::Hold hold(changing_);
+  Node* node = buckets_.load()->find(handle, handle);
+  node->handle.store(nullptr, std::memory_order_release);
+  --size_;
+  return std::unique_ptr<Plan>(node->plan.exchange(nullptr));
 }
 
 }  // namespace fftlift

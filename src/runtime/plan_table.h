@@ -1,67 +1,92 @@
 // A plan's handle is the real FFTW's own. This table finds what fftlift knows about it.
 #pragma once
 
-#include <array>
 #include <atomic>
 #include <memory>
+#include <vector>
 
-#include "core/problem.h"
+#include "fftw/deferred_plan.h"
+#include "fftw/fingerprint.h"
 #include "planner/cpu_model.h"
 
 namespace fftlift {
 
 struct Record;
 
+// Once it is in the table, only the mutable members change.
 struct Plan {
   Problem problem;  // as planned
   Arrays arrays;
+  unsigned flags;
+  const fftw::Library& library;
+  fftw::Fingerprint fingerprint{};
   CpuPlan cpu{};
-  Seconds fftw_time{};               // by the model
-  std::shared_ptr<Record> record{};  // null if it stays with FFTW and nobody is counting
-  bool may_lift = false;
-  bool awaits_reading = false;     // so `fftw_time` is that of a good plan, not of this one
-  bool skipped_measuring = false;  // so FFTW's plan is fit only for emergencies
-  int copies = 1;
-  unsigned flags = 0;
-  // Of a plan that FFTW could estimate once for many: the wisdom that it had.
+  Seconds fftw_time{};  // by the model
+  // Of an estimated plan: the wisdom that FFTW had.
   std::optional<Index> wisdom_changes{};
-  Arrays made_for = arrays;
-  bool has_moved = false;  // it is a spare, which FFTW made for other arrays
+  bool may_lift = false;
+  bool awaits_reading = false;  // so `fftw_time` is that of a good plan, not of this one
+  bool is_followed = false;     // its executes need more than FFTW's own call
+  // If the program asked for measuring, and the handle is an estimated plan.
+  std::unique_ptr<fftw::DeferredPlan> deferred{};
+  // Null if it stays with FFTW and nobody is counting. Get it with Runtime::record_of.
+  mutable std::shared_ptr<Record> record{};
+  mutable std::atomic<pid_t> record_process{0};
+  mutable std::atomic<int> copies{1};
+
+  // False if unseen code has destroyed this plan, and the live `handle` is another one.
+  [[nodiscard]] bool describes(const fftw::Library& callers, const void* handle) const {
+    const fftw::Vendor vendor = library.instance.vendor;
+    return callers.precision == library.precision && callers.instance.vendor == vendor &&
+           fftw::fingerprint_of(vendor, handle) == fingerprint;
+  }
 };
 
-// Finding takes no lock and writes nothing. The caller serialises changes.
+// Finding takes no lock and writes nothing. Each step of a change leaves the table valid.
 class PlanTable {
  public:
-  [[nodiscard]] Plan* find(const void* handle) const {
-    const Node* node = find_node(handle, handle);
+  [[nodiscard]] const Plan* find(const void* handle) const {
+    const Buckets* buckets = buckets_.load(std::memory_order_acquire);
+    const Node* node = buckets == nullptr ? nullptr : buckets->find(handle, handle);
     return node == nullptr ? nullptr : node->plan.load(std::memory_order_acquire);
   }
 
-  // Replaces and returns what was known of an earlier plan at this address. Null only forgets that.
-  std::unique_ptr<Plan> set(const void* handle, std::unique_ptr<Plan> plan);
+  // There must be no entry for the handle. If this throws, `plan` is still the caller's.
+  void insert(const void* handle, std::unique_ptr<Plan>& plan);
+  std::unique_ptr<Plan> remove(const void* handle) noexcept;
 
  private:
-  // Nodes are reused but never freed, so a reader can always walk on.
   struct Node {
     std::atomic<const void*> handle{nullptr};
     std::atomic<Plan*> plan{nullptr};
-    Node* next = nullptr;
+    std::atomic<Node*> next{nullptr};
   };
-  static constexpr unsigned bucket_bits = 13;
 
-  static std::size_t bucket_of(const void* handle) {
-    return reinterpret_cast<std::uintptr_t>(handle) * 0x9e3779b97f4a7c15 >> (64 - bucket_bits);
-  }
+  // Nodes are reused, and outgrown buckets kept, but none is freed: a reader may be on it.
+  struct Buckets {
+    unsigned bits;
+    const Buckets* outgrown;
+    std::vector<Node> first = std::vector<Node>(std::size_t{1} << bits);
 
-  [[nodiscard]] Node* find_node(const void* handle, const void* wanted) const {
-    Node* node = buckets_[bucket_of(handle)].load(std::memory_order_acquire);
-    while (node != nullptr && node->handle.load(std::memory_order_acquire) != wanted) {
-      node = node->next;
+    [[nodiscard]] Node& bucket_of(const void* handle) const {
+      return const_cast<Node&>(
+          first[reinterpret_cast<std::uintptr_t>(handle) * 0x9e3779b97f4a7c15 >> (64 - bits)]);
     }
-    return node;
-  }
+    [[nodiscard]] Node* find(const void* handle, const void* wanted) const {
+      Node* node = &bucket_of(handle);
+      while (node != nullptr && node->handle.load(std::memory_order_acquire) != wanted) {
+        node = node->next.load(std::memory_order_acquire);
+      }
+      return node;
+    }
+    void add(const void* handle, Plan* plan) const;
+  };
 
-  std::array<std::atomic<Node*>, std::size_t{1} << bucket_bits> buckets_{};
+  void grow();
+
+  std::atomic<const Buckets*> buckets_{nullptr};
+  std::size_t size_ = 0;
+  ReentrantLock changing_;
 };
 
 inline constinit PlanTable plan_table;

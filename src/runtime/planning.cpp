@@ -4,8 +4,8 @@
 
 #include "core/notation.h"
 #include "core/text.h"
-#include "fftw/real.h"
 #include "fftw/wisdom.h"
+#include "process/shield.h"
 #include "runtime/runtime.h"
 
 namespace fftlift {
@@ -20,103 +20,118 @@ unsigned estimating(unsigned flags) { return (flags & ~rigor_flags) | FFTW_ESTIM
 
 // Whatever goes wrong in our part of planning, the program gets FFTW's plan.
 template <class Question>
-bool holds_safely(Question question) noexcept {
-  try {
-    return question();
-  } catch (const std::exception&) {
-    return false;
-  }
+bool holds_safely(Question question) {
+  bool answer = false;
+  shielded([&] {
+    try {
+      answer = question();
+    } catch (const std::exception&) {
+      answer = false;
+    }
+  });
+  return answer;
 }
 
 template <class Work>
-bool succeeds(Work work) noexcept {
+bool succeeds(Work work) {
   return holds_safely([&] {
     work();
     return true;
   });
 }
 
+CpuPlan cpu_plan_for(const fftw::Instance& instance, unsigned flags) {
+  CpuPlan cpu{instance.threads, (flags & FFTW_ESTIMATE) == 0, instance.vendor == fftw::Vendor::mkl};
+  if (cpu.mkl) cpu.threads = std::max(cpu.threads, instance.mkl_threads());
+  const fftw::Library* threads = instance.threads_library;
+  cpu.threads_sleep = cpu.threads > 1 && !instance.has_programs_threads && threads != nullptr &&
+                      threads->has_own_threads;
+  return cpu;
+}
+
 }  // namespace
 
-void* Runtime::plan(std::unique_ptr<Plan> plan, unsigned flags,
-                    FunctionRef<void*(unsigned)> plan_on_fftw) {
-  plan->flags = flags;
-  plan->cpu.measured = (flags & FFTW_ESTIMATE) == 0;
-  if (plan->cpu.measured) ++planner_settings(plan->problem.precision).wisdom_changes;
-  if (!succeeds([&] { assess(*plan); })) plan->may_lift = false;
-  void* handle = real_plan_for(*plan, plan_on_fftw);
+void* Runtime::plan(Plan& plan, FunctionRef<void*(unsigned)> plan_on_fftw) {
+  fftw::Instance& instance = plan.library.instance;
+  plan.cpu = cpu_plan_for(instance, plan.flags);
+  if (plan.cpu.measured) ++instance.wisdom_changes;
+  if (!plan.cpu.measured) plan.wisdom_changes = instance.wisdom_changes;
+  // A program with nothing but small plans makes no system call on our account.
+  const bool is_ignored = !explains_ && (options_.mode == Mode::fftw || is_small(plan));
+  if (!is_ignored && !succeeds([&] { assess(plan); })) plan.may_lift = false;
+  void* handle = real_plan_for(plan, plan_on_fftw);
   if (handle == nullptr) return nullptr;
-  succeeds([&] { welcome(*plan, handle); });
-  const bool has_moved = plan->has_moved;
-  if (succeeds([&] { remember(handle, std::move(plan)); })) return handle;
-  remember(handle, nullptr);
-  return has_moved ? plan_on_fftw(flags) : handle;
+  if (plan.record) succeeds([&] { welcome(plan, handle); });
+  if (plan.record) plan.record_process = process_id();
+  plan.is_followed = plan.record || plan.deferred;
+  return handle;
 }
 
 void* Runtime::real_plan_for(Plan& plan, FunctionRef<void*(unsigned)> plan_on_fftw) {
   const unsigned flags = plan.flags;
-  if (plan.cpu.measured && (flags & FFTW_WISDOM_ONLY) != 0) {
-    if (void* handle = plan_on_fftw(flags)) return handle;
-    const bool marked =
-        holds_safely([&] { return fftw::is_marked_as_measured(plan.problem, flags); });
-    return marked ? plan_on_fftw(estimating(flags)) : nullptr;
+  // Only FFTW itself has wisdom to mark, and plans that can be measured later.
+  if (!plan.cpu.measured || plan.library.instance.vendor != fftw::Vendor::fftw)
+    return plan_on_fftw(flags);
+  const bool wants_wisdom = (flags & FFTW_WISDOM_ONLY) != 0;
+  const bool may_skip =
+      plan.may_lift && holds_safely([&] { return is_worth_skipping_measuring(plan); });
+  if (!wants_wisdom && !may_skip) return plan_on_fftw(flags);
+  if (void* from_wisdom = plan_on_fftw(flags | FFTW_WISDOM_ONLY)) return from_wisdom;
+  if (wants_wisdom &&
+      !holds_safely([&] { return fftw::is_marked_as_measured(plan.library, plan.problem, flags); }))
+    return nullptr;
+
+  const bool skips = may_skip && holds_safely([&] { return commit_to_gpu(plan); });
+  const bool defers = (skips || wants_wisdom) && succeeds([&] {
+                        plan.deferred = std::make_unique<fftw::DeferredPlan>(
+                            plan.library, plan.problem, plan.arrays, flags);
+                      });
+  if (!defers) return plan_on_fftw(flags);
+  if (!skips) {
+    // The wisdom has only a mark from a run on a GPU, and the program's arrays must stay as they
+    // are.
+    plan.deferred->measure_while_planning();
+    if (void* from_wisdom = plan_on_fftw(flags)) {
+      plan.deferred.reset();
+      return from_wisdom;
+    }
   }
-  if (plan.wisdom_changes) {
-    const std::lock_guard lock(mutex_);
-    if (void* spare = spares_.take(plan)) return spare;
-  }
-  if (!plan.may_lift) return plan_on_fftw(flags);
-  if (holds_safely([&] { return is_worth_skipping_measuring(plan); })) {
-    if (void* from_wisdom = plan_on_fftw(flags | FFTW_WISDOM_ONLY)) return from_wisdom;
-    plan.skipped_measuring = holds_safely([&] { return commit_to_gpu(plan); });
-  }
-  return plan_on_fftw(plan.skipped_measuring ? estimating(flags) : flags);
+  return plan_on_fftw(estimating(flags));
 }
 
 // Once FFTW has agreed that there is such a plan.
 void Runtime::welcome(Plan& plan, const void* handle) {
-  if (plan.awaits_reading && !plan.skipped_measuring) read_fftws_plan(plan, handle);
+  if (plan.awaits_reading && !plan.deferred) read_fftws_plan(plan, handle);
   if (!plan.may_lift && !explains_) plan.record.reset();
-  if (plan.skipped_measuring) {
-    fftw::mark_as_measured(plan.problem, plan.flags);
+  if (plan.deferred) {
+    fftw::mark_as_measured(plan.library, plan.problem, plan.flags);
   } else if (plan.may_lift && options_.mode == Mode::gpu) {
     commit_to_gpu(plan);
   } else if (plan.may_lift) {
     start_early_if_sure(plan);
   }
   if (!logs(LogLevel::info) || !plan.record) return;
-  const std::lock_guard lock(mutex_);
+  const LeafLock lock(mutex_);
   const ProblemReport& report = plan.record->report;
   log(LogLevel::info,
       fmt::format("{} -> {}: {}", to_text(plan.problem), to_text(report.route), report.reason));
 }
 
+// Waking its own threads can take FFTW longer than a GPU takes for the whole transform.
+bool Runtime::is_small(const Plan& plan) const {
+  return options_.mode != Mode::gpu && (plan.cpu.threads == 1 || plan.cpu.mkl) &&
+         is_too_small_for_a_gpu(plan.problem);
+}
+
 void Runtime::assess(Plan& plan) {
   const Problem& problem = plan.problem;
-  if (!explains_ && options_.mode == Mode::fftw) return;
-  const PlannerSettings& settings = planner_settings(problem.precision);
-  const int mkl_threads = fftw::mkl_threads(problem.precision);
-  CpuPlan& cpu = plan.cpu;
-  cpu.mkl = mkl_threads > 0;
-  cpu.threads = std::max<int>(mkl_threads, settings.threads);
-  cpu.threads_sleep = cpu.threads > 1 && !cpu.mkl && !settings.has_programs_threads &&
-                      fftw::has_own_threads(problem.precision);
-  if (!cpu.measured && !cpu.mkl && (plan.flags & FFTW_WISDOM_ONLY) == 0 &&
-      options_.mode != Mode::fftw) {
-    plan.wisdom_changes = settings.wisdom_changes;
-  }
-  // Waking its own threads can take FFTW longer than a GPU takes for the whole transform. A
-  // program with nothing but small plans reads no file on our account.
-  const bool is_small = options_.mode != Mode::gpu && (cpu.threads == 1 || cpu.mkl) &&
-                        is_too_small_for_a_gpu(problem);
-  if (is_small && !explains_) return;
-  const std::lock_guard lock(mutex_);
+  const LeafLock lock(mutex_);
   plan.record = records_.of(problem);
-  if (is_small) return note_route(plan, Route::fftw, "it is too small to gain from a GPU");
+  if (is_small(plan)) return note_route(plan, Route::fftw, "it is too small to gain from a GPU");
   if (const char* why = why_unsupported(problem)) return note_route(plan, Route::fftw, why);
   const auto& reading = plan.record->reading;
-  const bool is_read = reading && reading->threads == plan.cpu.threads &&
-                       reading->flags == plan.flags &&
+  const bool is_read = reading && reading->instance == &plan.library.instance &&
+                       reading->threads == plan.cpu.threads && reading->flags == plan.flags &&
                        reading->wisdom_changes == plan.wisdom_changes;
   plan.awaits_reading = !is_read && options_.mode != Mode::gpu;
   plan.fftw_time = is_read ? reading->fftw_time : fftw_time(problem, plan.cpu, machine());
@@ -126,14 +141,16 @@ void Runtime::assess(Plan& plan) {
 void Runtime::read_fftws_plan(Plan& plan, const void* handle) {
   const Precision precision = plan.problem.precision;
   const auto work =
-      plan.cpu.mkl ? std::nullopt : read_plan(fftw::plan_text(precision, handle), precision);
-  const std::lock_guard lock(mutex_);
+      plan.library.instance.vendor == fftw::Vendor::fftw
+          ? read_plan(fftw::Client(plan.library).plan_text(precision, handle), precision)
+          : std::nullopt;
+  const LeafLock lock(mutex_);
   plan.fftw_time = fftw_time(plan.problem, plan.cpu, machine(), work);
-  plan.record->reading = {plan.cpu.threads, plan.flags, plan.wisdom_changes, plan.fftw_time};
+  plan.record->reading = {&plan.library.instance, plan.cpu.threads, plan.flags, plan.wisdom_changes,
+                          plan.fftw_time};
   judge(plan);
 }
 
-// Under the lock.
 void Runtime::judge(Plan& plan) {
   const std::string why = why_not_lifted(plan);
   plan.may_lift = why.empty();
@@ -145,18 +162,20 @@ void Runtime::judge(Plan& plan) {
   }
 }
 
+const Estimate& Runtime::estimate_of(const Plan& plan) {
+  std::optional<Estimate>& estimate = plan.record->estimate;
+  if (estimate) return *estimate;
+  const Schedule schedule =
+      make_schedule(plan.problem, {1, options_.gpu_memory.value_or(assumed_gpu_memory)});
+  return estimate.emplace(
+      Estimate{schedule.route, schedule.reason, gpu_time(schedule, false, machine()),
+               gpu_time(schedule, true, machine()), std::ssize(schedule.passes)});
+}
+
 std::string Runtime::why_not_lifted(Plan& plan) {
-  const Problem& problem = plan.problem;
-  Record& record = *plan.record;
-  if (!record.estimate) {
-    const Schedule schedule =
-        make_schedule(problem, {1, options_.gpu_memory.value_or(assumed_gpu_memory)});
-    record.estimate = {schedule.route, schedule.reason, gpu_time(schedule, false, machine()),
-                       gpu_time(schedule, true, machine()), std::ssize(schedule.passes)};
-  }
-  const Estimate& estimate = *record.estimate;
+  const Estimate& estimate = estimate_of(plan);
   const bool wins = estimate.route != Route::fftw && estimate.pinned < plan.fftw_time;
-  record.report.expected_gpu_time = wins ? estimate.pinned : Seconds{};
+  plan.record->report.expected_gpu_time = wins ? estimate.pinned : Seconds{};
   if (options_.mode == Mode::fftw) return "FFTLIFT_MODE is fftw";
   if (lifecycle_.has_given_up()) {
     if (std::string why = lifecycle_.why_unavailable(); !why.empty()) return why;
@@ -171,27 +190,30 @@ std::string Runtime::why_not_lifted(Plan& plan) {
 
 // Verifying compares speeds too, so it leaves FFTW the plan that the program asked for.
 bool Runtime::is_worth_skipping_measuring(const Plan& plan) {
-  if (!plan.cpu.measured || plan.cpu.mkl || options_.verify) return false;
+  if (options_.verify) return false;
   if (options_.mode == Mode::gpu) return true;
-  const std::lock_guard lock(mutex_);
+  const LeafLock lock(mutex_);
   Seconds measuring = plan.fftw_time * runs_when_measuring;
-  if (const Seconds limit{planner_settings(plan.problem.precision).time_limit};
-      limit >= Seconds{}) {
+  if (const Seconds limit{plan.library.instance.time_limit}; limit >= Seconds{}) {
     measuring = std::min(measuring, limit);
   }
   const Profile& profile = machine().profile;
   // Without its measuring FFTW is no fair rival, so the GPU must win even through the slots.
-  const auto& estimate = plan.record->estimate;
-  return estimate && estimate->staged < plan.fftw_time &&
+  return estimate_of(plan).staged < plan.fftw_time &&
          measuring >= (ledger_.is_paid() ? profile.fft_plan : profile.cuda_start);
 }
 
 bool Runtime::commit_to_gpu(Plan& plan) {
-  const Lifecycle::Access engine(lifecycle_);
-  const auto itinerary = engine ? engine->itinerary(plan.problem) : nullptr;
-  const std::lock_guard lock(mutex_);
+  std::shared_ptr<Itinerary> itinerary;
+  std::string why_not;
+  on_large_stack([&] {
+    const Lifecycle::Access engine(lifecycle_);
+    if (engine) itinerary = engine->itinerary(plan.problem);
+    why_not = engine.why_refused();
+  });
+  const LeafLock lock(mutex_);
   if (!itinerary) {
-    note_route(plan, Route::fftw, lifecycle_.why_unavailable());
+    note_route(plan, Route::fftw, why_not);
     return false;
   }
   ledger_.settle();
@@ -204,16 +226,15 @@ bool Runtime::commit_to_gpu(Plan& plan) {
 
 // CUDA then starts while the program fills its arrays.
 void Runtime::start_early_if_sure(const Plan& plan) {
-  std::unique_lock lock(mutex_);
-  const auto& estimate = plan.record->estimate;
-  if (!estimate ||
-      !ledger_.starts_early(plan.fftw_time - estimate->staged, machine().profile.cuda_start))
-    return;
-  lock.unlock();
+  {
+    const LeafLock lock(mutex_);
+    if (!ledger_.starts_early(plan.fftw_time - estimate_of(plan).staged,
+                              machine().profile.cuda_start))
+      return;
+  }
   lifecycle_.start_in_background(plan.problem);
 }
 
-// Under the lock.
 const Machine& Runtime::machine() {
   if (!machine_) machine_ = machine_for(options_, load_profile());
   return *machine_;

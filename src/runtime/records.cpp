@@ -32,13 +32,6 @@ std::vector<ProblemReport> Records::reports() const {
   return reports;
 }
 
-void Records::forget_executes() {
-  for (const auto& [problem, record] : records_) {
-    record->report = {.reason = record->report.reason};
-    record->executes = record->nanoseconds = 0;
-  }
-}
-
 void write_report(const Report& report, std::string pattern, bool is_forked_child) {
   const std::string pid = std::to_string(report.pid);
   const bool names_one_file =

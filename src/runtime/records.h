@@ -9,6 +9,7 @@
 
 #include "core/problem.h"
 #include "core/report.h"
+#include "fftw/library.h"
 
 namespace fftlift {
 
@@ -23,6 +24,7 @@ struct Estimate {
 
 // Of FFTW's latest plan, which a program that plans again will get again.
 struct Reading {
+  const fftw::Instance* instance = nullptr;
   int threads = 1;
   unsigned flags = 0;
   std::optional<Index> wisdom_changes{};
@@ -51,7 +53,6 @@ class Records {
   std::shared_ptr<Record> of(const Problem& problem);
   // In the order of their first plans.
   [[nodiscard]] std::vector<ProblemReport> reports() const;
-  void forget_executes();
 
  private:
   bool keeps_all_;

@@ -5,11 +5,12 @@
 
 #include "core/notation.h"
 #include "core/text.h"
+#include "process/shield.h"
 
 namespace fftlift {
 namespace {
 
-std::atomic<Runtime*> instance{nullptr};
+constinit PerProcess<std::unique_ptr<Runtime>> runtimes;
 
 // Absolute, as the program may change its folder before it exits.
 std::vector<std::string> report_paths(const Options& options) {
@@ -25,64 +26,53 @@ std::vector<std::string> report_paths(const Options& options) {
 }  // namespace
 
 Runtime& Runtime::get() {
-  static Runtime& runtime = *(instance = new Runtime);
-  return runtime;
+  return *runtimes.get([](const std::unique_ptr<Runtime>* parent) {
+    std::unique_ptr<Runtime> runtime;
+    shielded([&] { runtime.reset(new Runtime(parent == nullptr ? nullptr : parent->get())); });
+    return runtime;
+  });
 }
 
-Runtime::Runtime()
-    : options_(options_from_environment()),
-      report_paths_(report_paths(options_)),
+Runtime* Runtime::find() {
+  const auto* runtime = runtimes.find();
+  return runtime == nullptr ? nullptr : runtime->get();
+}
+
+Runtime::Runtime(const Runtime* parent)
+    : options_(parent != nullptr ? parent->options_ : options_from_environment()),
+      report_paths_(parent != nullptr ? parent->report_paths_ : report_paths(options_)),
       explains_(!report_paths_.empty() || logs(LogLevel::info)),
-      lifecycle_(options_,
-                 [this] {
-                   const std::lock_guard lock(mutex_);
-                   return machine().profile;
-                 }),
+      is_forked_child_(parent != nullptr),
+      lifecycle_(
+          options_,
+          [this] {
+            const LeafLock lock(mutex_);
+            return machine().profile;
+          },
+          parent != nullptr ? &parent->lifecycle_ : nullptr),
       records_(!report_paths_.empty()) {
-  pthread_atfork(
-      [] {
-        get().lifecycle_.before_fork();
-        get().mutex_.lock();
-      },
-      [] {
-        get().mutex_.unlock();
-        get().lifecycle_.after_fork(false);
-      },
-      [] {
-        Runtime& runtime = get();
-        runtime.is_forked_child_ = true;
-        runtime.since_start_ = {};
-        runtime.records_.forget_executes();
-        runtime.mutex_.unlock();
-        runtime.lifecycle_.after_fork(true);
-      });
+  // A child would get a copy of every pinned page at once.
+  set_before_fork([] {
+    if (Runtime* runtime = find()) runtime->lifecycle_.unpin(false);
+  });
 }
 
-void Runtime::remember(const void* handle, std::unique_ptr<Plan> plan) {
-  const std::lock_guard lock(mutex_);
-  plan_table.set(handle, std::move(plan));
+Record* Runtime::record_of(const Plan& plan) {
+  if (const pid_t owner = plan.record_process; owner != 0 && owner != process_id()) {
+    shielded([&] {
+      const LeafLock lock(mutex_);
+      if (plan.record_process == process_id()) return;
+      plan.record = records_.of(plan.problem);
+      plan.record->report.reason = "it was planned before the fork";
+      plan.record_process = process_id();
+    });
+  }
+  return plan.record.get();
 }
 
-bool Runtime::copy(const void* handle) {
-  const std::lock_guard lock(mutex_);
-  Plan* plan = plan_table.find(handle);
-  if (plan != nullptr) ++plan->copies;
-  return plan != nullptr;
-}
-
-void* Runtime::destroy(void* handle) {
-  const std::lock_guard lock(mutex_);
-  Plan* plan = plan_table.find(handle);
-  if (plan == nullptr) return handle;
-  if (--plan->copies > 0) return nullptr;
-  return spares_.keep(handle, plan_table.set(handle, nullptr));
-}
-
-std::vector<void*> Runtime::clean_up(Precision precision) {
-  Runtime* runtime = instance;
-  if (runtime == nullptr) return {};
-  const std::lock_guard lock(runtime->mutex_);
-  return runtime->spares_.take_all(precision);
+Route Runtime::last_route(const Plan& plan) {
+  const Record* record = record_of(plan);
+  return record != nullptr ? record->last_route.load() : Route::fftw;
 }
 
 void Runtime::note_route(const Plan& plan, Route route, const std::string& reason) const {
@@ -105,19 +95,23 @@ void Runtime::count_execute(const Plan& plan, Seconds time) const {
       std::memory_order_relaxed);
 }
 
-void Runtime::finish() noexcept {
-  try {
-    if (Runtime* runtime = instance) runtime->write_reports();
-  } catch (const std::exception& error) {
-    log(LogLevel::warn, error.what());
-  }
+void Runtime::finish() {
+  Runtime* runtime = find();
+  // A shielded thread may hold the lock. It gets here only if CUDA, or a fault's handler, exits.
+  if (runtime == nullptr || runtime->report_paths_.empty() || is_shielded()) return;
+  shielded([&] {
+    try {
+      runtime->write_reports();
+    } catch (const std::exception& error) {
+      log(LogLevel::warn, error.what());
+    }
+  });
 }
 
 void Runtime::write_reports() {
-  if (report_paths_.empty()) return;
   Report report{getpid(), since_start_.elapsed(), lifecycle_.why_unavailable(), lifecycle_.usage()};
   {
-    const std::lock_guard lock(mutex_);
+    const LeafLock lock(mutex_);
     report.plans = records_.reports();
   }
   const auto ran = [](const ProblemReport& plan) { return plan.executes > 0; };

@@ -1,5 +1,5 @@
-// A stale page is never read or written. The simulated device has no pages of its own to go stale,
-// so these also assert that a changed range is not taken as pinned.
+// A stale page is never read or written. The simulated device holds each pin's pages here, as a
+// real one does, and ends the process if DMA reaches stale ones.
 #include <malloc.h>
 #include <sys/mman.h>
 
@@ -15,7 +15,7 @@ constexpr std::size_t size = 16 * length;
 
 bool has_page_watch() {
   try {
-    const PageWatch watch([] {});
+    PageWatch::get();
     return true;
   } catch (const std::system_error&) {
     return false;
@@ -34,7 +34,8 @@ std::array<double, 2 * length> static_array;
 
 class PinRig : public Rig {
  public:
-  using Rig::Rig;
+  explicit PinRig(const Options& options = options_for())
+      : Rig(options, {{"FFTLIFT_SIM_PAGES", "1"}}) {}
 
   // Transforms an impulse of a new height in place. Returns whether DMA used the array itself.
   bool transform(void* array) {

@@ -167,7 +167,7 @@ BOOST_AUTO_TEST_CASE(resets_and_closed_descriptors, *needs_simulation()) {
   expect_all_lifted(expect_same(cases("closed_descriptors")));
 }
 
-BOOST_AUTO_TEST_CASE(exports_are_fftws_api_and_our_own, *needs_simulation()) {
+BOOST_AUTO_TEST_CASE(exports_are_the_apis_and_the_stated_stand_ins, *needs_simulation()) {
   const auto exports = [](const std::string& library, const std::string& pattern) {
     return matches(run({"nm", "-D", "--defined-only", library}).out, " (" + pattern + ")\n");
   };
@@ -181,6 +181,8 @@ BOOST_AUTO_TEST_CASE(exports_are_fftws_api_and_our_own, *needs_simulation()) {
   for (const char* prefix : {"fftw_", "fftwf_"}) wanted.insert(std::string(prefix) + "copy_plan");
   wanted.merge(
       matches("dfftw_copy_plan_ dfftw_copy_plan__ sfftw_copy_plan_ sfftw_copy_plan__", R"((\w+))"));
+  wanted.insert({"dlsym", "__cxa_atexit", "ioctl", "madvise", "process_madvise", "mremap",
+                 "syscall", "__asan_default_options"});
   const std::set<std::string> ours =
       exports(build_folder() / "lib" / "libfftlift.so", R"((?!fftlift_)\w\w+)");
   BOOST_TEST(ours == wanted, boost::test_tools::per_element());

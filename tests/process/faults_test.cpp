@@ -48,7 +48,7 @@ int fail_each_call(const Course& course, bool in_place) {
       }
       BOOST_REQUIRE_MESSAGE(lifted.status == 0, lifted.err);
       BOOST_TEST(difference(lifted.out, wanted) == "");
-      BOOST_TEST(lifted.warnings() <= 1);
+      BOOST_TEST(lifted.warnings() <= (lifted.says("is left out") ? 2 : 1));
       if (!lifted.says("failing now")) {
         BOOST_TEST((lifted.plan().route == course.route && lifted.plan().gpu_executes == 2));
         return stops;

@@ -16,11 +16,13 @@ class SimMemory final : public DeviceMemory {
       : world_(world), device_(device), data_(bytes.size(), std::byte{0xff}) {
     world_.used[device] += bytes;
     world_.allocations.emplace(range().begin, range().end);
+    world_.owners.emplace(range().begin, device);
   }
   ~SimMemory() override {
     const std::lock_guard lock(world_.mutex);
     world_.used[device_] -= range().bytes();
     world_.allocations.erase(range().begin);
+    world_.owners.erase(range().begin);
   }
 
   [[nodiscard]] std::byte* data() const override { return range().data(); }
@@ -42,10 +44,13 @@ class SimPin final : public Pin {
       if (range.overlaps({begin, end})) throw DeviceError(Cause::lost, "already pinned");
     }
     world.pins.emplace(range.begin, range.end);
+    if (world.holds_pages && range.bytes() <= HeldPages::most)
+      world.pages.emplace(range.begin, range);
   }
   ~SimPin() override {
     const std::lock_guard lock(world_.mutex);
     world_.pins.erase(begin_);
+    world_.pages.erase(begin_);
   }
 
  private:
@@ -65,7 +70,21 @@ class SimBackend final : public Backend {
     return infos;
   }
 
-  void start(DeviceId /*device*/) override { const auto lock = world_.call(); }
+  void start(DeviceId device) override {
+    const auto lock = world_.call();
+    world_.started.insert(device);
+  }
+
+  void stop(DeviceId device) noexcept override {
+    const std::lock_guard lock(world_.mutex);
+    require(world_.used[device] == Bytes{}, "a device is stopped while it holds memory");
+    world_.started.erase(device);
+  }
+
+  bool reach_peer(DeviceId /*device*/, DeviceId /*peer*/) override {
+    const auto lock = world_.call();
+    return true;
+  }
 
   Bytes free_memory(DeviceId device) override {
     const auto lock = world_.call();
@@ -110,10 +129,13 @@ class SimBackend final : public Backend {
   }
 
  private:
-  // FFTLIFT_SIM_TAKEN is what another process holds just now.
+  // FFTLIFT_SIM_TAKEN is what another process holds just now, on FFTLIFT_SIM_TAKEN_ON or on each.
   Bytes room_on(DeviceId device) {
+    const auto number = static_cast<Index>(device);
+    const bool is_shared =
+        parse_integer(environment("FFTLIFT_SIM_TAKEN_ON")).value_or(number) == number;
     return world_.memory - world_.used[device] -
-           parse_bytes(environment("FFTLIFT_SIM_TAKEN")).value_or(Bytes{});
+           parse_bytes(is_shared ? environment("FFTLIFT_SIM_TAKEN") : "").value_or(Bytes{});
   }
 
   World world_;
@@ -123,5 +145,6 @@ class SimBackend final : public Backend {
 }  // namespace fftlift::sim
 
 fftlift::Backend* fftlift_open_backend(int version) {
+  fftlift::sim::start_slowly();
   return version == fftlift::backend_version ? new fftlift::sim::SimBackend : nullptr;
 }

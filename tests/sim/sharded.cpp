@@ -31,6 +31,7 @@ class SimShardedFft final : public ShardedFft {
       std::memcpy(whole.data() + at, held, run.size());
     });
     transform(shape_, direction, whole.data(), whole.data());
+    if (world_.lossy_peers) std::memset(whole.data(), 0, whole.size() / 2);
     for_each_run(shards, order == Order::natural ? Order::shuffled : Order::natural,
                  [&](std::byte* held, Bytes at, Bytes run) {
                    std::memcpy(held, whole.data() + at, run.size());

@@ -50,7 +50,8 @@ class SimStream final : public Stream {
   void copy(const Copy& copy) override {
     require(copy.rows == 1 || copy.width <= std::min(copy.to_pitch, copy.from_pitch),
             "rows overlap");
-    enqueue([&world = world_, copy] {
+    enqueue([&world = world_, copy, device = device_] {
+      if (world.loses(device, copy.from) || world.loses(device, copy.to)) return;
       for (const auto& [start, pitch] : {std::pair<const std::byte*, Bytes>{copy.to, copy.to_pitch},
                                          {copy.from, copy.from_pitch}}) {
         const auto range = AddressRange::of(start, pitch * (copy.rows - 1) + copy.width);
@@ -60,11 +61,15 @@ class SimStream final : public Stream {
       for (Index row = 0; row < copy.rows; ++row) {
         std::memcpy(copy.to + copy.to_pitch * row, copy.from + copy.from_pitch * row,
                     copy.width.size());
+        world.require_current_pages(
+            AddressRange::of(copy.from + copy.from_pitch * row, copy.width));
+        world.require_current_pages(AddressRange::of(copy.to + copy.to_pitch * row, copy.width));
       }
     });
   }
 
   void run(const Step& step, const std::byte* from, std::byte* to) override {
+    require_kernels();
     enqueue([&world = world_, step, from, to] {
       const AddressRange written = written_by(step, to);
       world.require_device_memory(written.data(), written.bytes());
@@ -73,7 +78,10 @@ class SimStream final : public Stream {
   }
 
   void run(const Pointwise& work, const std::byte* x, const std::byte* y, std::byte* z) override {
-    enqueue([work, x, y, z] { run_on_host(work, x, y, z); });
+    require_kernels();
+    enqueue([&world = world_, device = device_, work, x, y, z] {
+      if (!world.loses(device, x) && !world.loses(device, z)) run_on_host(work, x, y, z);
+    });
   }
 
   void run(Fft& fft, Direction direction, std::byte* from, std::byte* to,
@@ -138,6 +146,11 @@ class SimStream final : public Stream {
   void* native() override { return nullptr; }
 
  private:
+  void require_kernels() const {
+    if (device_ == world_.old_device)
+      throw DeviceError(DeviceError::Cause::lost, "no kernel image is available");
+  }
+
   void enqueue(std::function<void()> work) {
     const auto lock = world_.call();
     world_.enqueue(queue_, {std::move(work)});

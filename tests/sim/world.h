@@ -3,6 +3,12 @@
 //   SEED      of the order of work     UNLIKE   1: each has its own architecture and NUMA node
 //   FAIL_AT   the call that fails      STICKY   1: so do all calls after it
 //   TAKEN     by another process       WRONG    element or nan: spoil one number of each FFT
+//   CAUSE     memory: what fails, in a stream too, fails for want of memory
+//   OLD       a device that cannot run our kernels
+//   PEERS     lossy: what is sent from one device to another never arrives
+//   PAGES     1: a pin holds its pages, and DMA fails once the array has others
+//   FILES     1: the device has a descriptor, as the driver does
+//   START_MS  how long it takes to start, which it then does as CUDA does
 #pragma once
 
 #include <deque>
@@ -10,8 +16,11 @@
 #include <map>
 #include <mutex>
 #include <random>
+#include <set>
 
 #include "device/backend.h"
+#include "process/descriptors.h"
+#include "sim/held_pages.h"
 
 namespace fftlift::sim {
 
@@ -28,6 +37,9 @@ struct Queue {
 
 // A misuse that real hardware might let pass, or turn into wrong numbers.
 void require(bool holds, const char* what);
+
+// As CUDA, it registers an exit handler that makes it unusable.
+void start_slowly();
 
 // Every member is used under `mutex`.
 class World {
@@ -50,6 +62,9 @@ class World {
 
   using Ranges = std::map<std::uintptr_t, std::uintptr_t>;
   [[nodiscard]] static bool holds(const Ranges& ranges, AddressRange range);
+  // True if work on `device` that reaches this address goes to another device, and is lost.
+  [[nodiscard]] bool loses(DeviceId device, const std::byte* address) const;
+  void require_current_pages(AddressRange range) const;
   void require_device_memory(const std::byte* start, Bytes bytes) const;
 
   std::mutex mutex;
@@ -57,6 +72,12 @@ class World {
   const Bytes memory;
   const bool unlike;
   const std::string wrong;
+  const DeviceId old_device;
+  const bool lossy_peers;
+  const bool holds_pages;
+  std::set<DeviceId> started;
+  std::map<std::uintptr_t, DeviceId> owners;  // of each allocation
+  std::map<std::uintptr_t, HeldPages> pages;  // of each pin
   std::map<DeviceId, Bytes> used;
   Ranges allocations;
   Ranges pins;
@@ -64,6 +85,8 @@ class World {
  private:
   Index calls_until_failure_;
   bool sticky_;
+  bool lacks_memory_;
+  KnownDescriptor file_;
   bool lost_ = false;
   int resets_at_start_;
   std::mt19937 random_;
@@ -76,3 +99,5 @@ class World {
 extern "C" void fftlift_sim_reset();
 // How many have been staged in this process.
 extern "C" int fftlift_sim_failures();
+// How many devices have a context.
+extern "C" int fftlift_sim_contexts();

@@ -4,7 +4,6 @@
 
 #include "core/notation.h"
 #include "fftw/client.h"
-#include "fftw/real.h"
 #include "planner/cpu_model.h"
 #include "planner/tile_program.h"
 #include "runtime/start_ledger.h"
@@ -122,7 +121,8 @@ BOOST_AUTO_TEST_CASE(each_plan_of_fftws_is_read_as_about_n_log_n) {
     const double least = butterflies(problem, [](Index /*prime*/) { return 1.0; });
     if (!plan || least < 1000) continue;
     const CpuWork work =
-        read_plan(fftw::plan_text(problem.precision, plan->handle()), problem.precision)
+        read_plan(fftw::Client::real().plan_text(problem.precision, plan->handle()),
+                  problem.precision)
             .value_or(CpuWork{});
     BOOST_TEST((work.butterflies > least / 4 && work.butterflies < least * 100),
                to_text(problem) << " " << work.butterflies / least);

@@ -7,6 +7,7 @@
 #include "core/files.h"
 #include "core/notation.h"
 #include "fftw/client.h"
+#include "fftw/search.h"
 #include "fftw/wisdom.h"
 #include "planner/profile.h"
 #include "support/process.h"
@@ -43,12 +44,14 @@ BOOST_AUTO_TEST_CASE(the_marks_of_skipped_measuring_in_wisdom) {
   alignas(64) std::array<std::byte, 128> memory{};
   for (const auto& [text, stride] : strides) {
     const Problem problem = parse_problem(text);
-    BOOST_TEST(!fftw::is_marked_as_measured(problem, FFTW_MEASURE), text);
+    const fftw::Library& library =
+        *fftw::default_library(problem.precision, fftw::function_named("execute"));
+    BOOST_TEST(!fftw::is_marked_as_measured(library, problem, FFTW_MEASURE), text);
     const Problem mark{.precision = problem.precision, .axes = {{2, stride, 2}}};
     BOOST_TEST(fftw::Client::real()
                    .plan(mark, {{memory.data()}, {&memory[64]}}, FFTW_ESTIMATE)
                    .has_value());
-    BOOST_TEST(fftw::is_marked_as_measured(problem, FFTW_MEASURE), text);
+    BOOST_TEST(fftw::is_marked_as_measured(library, problem, FFTW_MEASURE), text);
   }
 }
 

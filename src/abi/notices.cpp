@@ -1,0 +1,81 @@
+#include "abi/notices.h"
+
+#include <linux/userfaultfd.h>
+#include <sys/syscall.h>
+
+#include <cctype>
+#include <cerrno>
+
+#include "abi/callers.h"
+#include "engine/split_mappings.h"
+#include "process/shield.h"
+#include "runtime/runtime.h"
+
+namespace fftlift::abi {
+namespace {
+
+// Such as cuInit or cudaMalloc.
+bool is_cuda_name(std::string_view name) {
+  const std::size_t prefix = name.starts_with("cuda") ? 4 : 2;
+  return name.starts_with("cu") && name.size() > prefix &&
+         std::isupper(static_cast<unsigned char>(name[prefix])) != 0;
+}
+
+AddressRange range_of(Word start, Word length) {
+  return AddressRange::of(reinterpret_cast<void*>(start), {length});
+}
+
+}  // namespace
+
+bool before_lookup(const char* name) {
+  // Our own lookups, and CUDA's on our behalf.
+  if (is_shielded()) return false;
+  const bool is_cuda = is_cuda_name(name);
+  if (is_cuda) PinCache::note_program_uses_cuda();
+  shielded([&] {
+    try {
+      const ForkDelay delay;
+      const bool has_loaded = delay && bind_new_libraries();
+      Runtime* runtime = Runtime::find();
+      if (runtime != nullptr && (has_loaded || is_cuda)) runtime->lifecycle().unpin(true);
+    } catch (const std::exception& error) {
+      log(LogLevel::info, error.what());
+    }
+  });
+  return is_fftw_name(name);
+}
+
+int register_exit_handler(RegisterExitHandler* real, void (*handler)(void*), void* argument,
+                          void* library) {
+  return is_shielded() ? register_guarded(real, handler, argument, library)
+                       : real(handler, argument, library);
+}
+
+Word call_beside_pins(Word number, const std::array<Word, 5>& arguments, FunctionRef<Word()> real) {
+  const Word result = real();
+  PageWatch* watch = PageWatch::find();
+  if (watch == nullptr || is_shielded()) return result;
+  const auto& [a, b, c, d, e] = arguments;
+  const auto failed_with = [&](int error) {
+    return static_cast<int>(result) == -1 && errno == error;
+  };
+  if (number == SYS_madvise) {
+    watch->note_change(range_of(a, b));
+  } else if (number == SYS_process_madvise) {
+    watch->note_change({0, UINTPTR_MAX});
+  } else if (number == SYS_ioctl && failed_with(EBUSY)) {
+    const uffdio_range wanted = reinterpret_cast<const uffdio_register*>(c)->range;
+    shielded([&] { watch->give_up({wanted.start, wanted.start + wanted.len}); });
+    return real();
+  } else if (number == SYS_mremap && failed_with(EFAULT)) {
+    void* moved = nullptr;
+    shielded([&] {
+      moved = remap_in_pieces(range_of(a, b), {c}, static_cast<int>(d),
+                              reinterpret_cast<std::byte*>(e));
+    });
+    if (moved != nullptr) return reinterpret_cast<Word>(moved);
+  }
+  return result;
+}
+
+}  // namespace fftlift::abi

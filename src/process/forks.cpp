@@ -1,0 +1,76 @@
+#include "process/forks.h"
+
+#include <pthread.h>
+#include <unistd.h>
+
+#include <exception>
+
+#include "process/process_page.h"
+#include "process/shield.h"
+#include "process/threads.h"
+
+namespace fftlift {
+namespace {
+
+std::atomic<void (*)()> before_fork{nullptr};
+thread_local int own_delays = 0;
+thread_local bool has_closed = false;
+
+void prepare() {
+  // The driver forks helpers from inside our own calls, and a signal handler may fork inside one.
+  has_closed = !is_shielded() && own_delays == 0;
+  if (!has_closed) return;
+  shielded([] {
+    void (*work)() = before_fork;
+    if (!process_page().fork.close() || work == nullptr) return;
+    try {
+      on_large_stack([&] { work(); });
+    } catch (const std::exception&) {
+      return;  // the fork is then only slower
+    }
+  });
+}
+
+void resume_parent() {
+  if (has_closed) --process_page().fork.events;
+}
+
+// For emulators and kernels that ignore MADV_WIPEONFORK.
+void start_child() {
+  ProcessPage& page = process_page();
+  if (page.id != getpid()) std::construct_at(&page);
+}
+
+}  // namespace
+
+pid_t process_id() {
+  std::atomic<pid_t>& id = process_page().id;
+  if (const pid_t known = id.load(std::memory_order_relaxed); known != 0) return known;
+  return id = getpid();
+}
+
+void handle_forks() { pthread_atfork(prepare, resume_parent, start_child); }
+
+void set_before_fork(void (*work)()) { before_fork = work; }
+
+ForkDelay::ForkDelay() : is_granted_(own_delays > 0 || process_page().fork.try_enter()) {
+  if (is_granted_) ++own_delays;
+}
+
+ForkDelay::~ForkDelay() {
+  if (is_granted_ && --own_delays == 0) process_page().fork.leave();
+}
+
+bool between_forks(FunctionRef<void()> work) {
+  // Not for ever: a fork handler of the program's may be waiting for this very work.
+  constexpr Seconds longest_fork{2};
+  return sleep_until(
+      [&] {
+        const ForkDelay delay;
+        if (delay) work();
+        return static_cast<bool>(delay);
+      },
+      longest_fork);
+}
+
+}  // namespace fftlift

@@ -1,0 +1,93 @@
+#include "process/last_thread.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <csignal>
+#include <cstdlib>
+
+#include "core/files.h"
+#include "core/text.h"
+#include "process/forks.h"
+#include "process/shield.h"
+#include "process/threads.h"
+
+namespace fftlift {
+namespace {
+
+struct ThreadCount {
+  int programs = 0;
+  int helpers = 0;
+};
+
+std::string_view field(std::string_view status, std::string_view name) {
+  const std::size_t at = status.find(name);
+  if (at == std::string_view::npos) return {};
+  status.remove_prefix(at + name.size());
+  return trimmed(status.substr(0, status.find('\n')));
+}
+
+// Ours and CUDA's have these names, and the mask of the shielded thread that started them.
+bool is_helper(std::string_view status) {
+  const std::string_view name = field(status, "Name:");
+  const std::string_view mask = field(status, "SigBlk:");
+  std::uint64_t blocked = 0;
+  std::from_chars(mask.begin(), mask.end(), blocked, 16);
+  const auto blocks = [&](int signal) { return (blocked >> (signal - 1) & 1U) != 0; };
+  return (name.starts_with("fftlift-") || name == "cuda-EvtHandlr" || name.starts_with("cuda0")) &&
+         blocks(SIGTERM);
+}
+
+// All but the calling one.
+ThreadCount count_threads() {
+  ThreadCount count;
+  for (const auto& task : std::filesystem::directory_iterator("/proc/self/task")) {
+    if (parse_integer(task.path().filename().native()) == thread_id()) continue;
+    // A thread that cannot be read may have started another, so it counts until the next look.
+    const std::string status = read_file(task.path() / "status").value_or("");
+    if (!field(status, "State:").starts_with('Z'))
+      ++(is_helper(status) ? count.helpers : count.programs);
+  }
+  return count;
+}
+
+// It needs no descriptor, whose number the program might be counting on.
+bool has_main_thread_ended() {
+  std::array<char, 1> unused{};
+  return readlink("/proc/self/exe", unused.data(), unused.size()) < 0 && errno == ENOENT;
+}
+
+bool has_program_ended() {
+  try {
+    return has_main_thread_ended() && count_threads().programs == 0 &&
+           count_threads().programs == 0;
+  } catch (const std::filesystem::filesystem_error&) {
+    return false;
+  }
+}
+
+// Not a HelperThread: the program's exit handlers run on it, as the program's own work.
+void* watch(void* /*unused*/) {
+  pthread_setname_np(pthread_self(), "fftlift-exit");
+  while (!has_program_ended()) std::this_thread::sleep_for(std::chrono::milliseconds(200));
+  sigset_t none;
+  sigemptyset(&none);
+  pthread_sigmask(SIG_SETMASK, &none, nullptr);
+  std::exit(0);
+}
+
+}  // namespace
+
+void exit_after_last_program_thread() {
+  static constinit std::atomic<pid_t> watched{0};
+  if (count_threads().helpers == 0 || watched.exchange(process_id()) == process_id()) return;
+  pthread_t thread{};
+  int error = 0;
+  shielded([&] { error = pthread_create(&thread, nullptr, watch, nullptr); });
+  if (error != 0) throw std::system_error(error, std::generic_category(), "starting a thread");
+  pthread_detach(thread);
+}
+
+}  // namespace fftlift

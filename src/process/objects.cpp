@@ -1,0 +1,193 @@
+#include "process/objects.h"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <exception>
+#include <span>
+
+#include "core/mappings.h"
+
+namespace fftlift {
+namespace {
+
+#if defined(__x86_64__)
+constexpr ElfW(Xword) call_relocation = R_X86_64_JUMP_SLOT;
+constexpr std::array<ElfW(Xword), 2> address_relocations{R_X86_64_GLOB_DAT, R_X86_64_64};
+#elif defined(__aarch64__)
+constexpr ElfW(Xword) call_relocation = R_AARCH64_JUMP_SLOT;
+constexpr std::array<ElfW(Xword), 2> address_relocations{R_AARCH64_GLOB_DAT, R_AARCH64_ABS64};
+#else
+#error "fftlift runs on x86-64 and AArch64"
+#endif
+
+std::uint32_t gnu_hash_of(std::string_view name) {
+  std::uint32_t hash = 5381;
+  for (const char c : name) hash = hash * 33 + static_cast<unsigned char>(c);
+  return hash;
+}
+
+}  // namespace
+
+LoadedObject::LoadedObject(const dl_phdr_info& info)
+    : path_(info.dlpi_name), base_(info.dlpi_addr) {
+  for (const ElfW(Phdr) & segment : std::span(info.dlpi_phdr, info.dlpi_phnum)) {
+    const AddressRange range{base_ + segment.p_vaddr, base_ + segment.p_vaddr + segment.p_memsz};
+    if (segment.p_type == PT_LOAD) range_ = range_.joined(range);
+    if (segment.p_type == PT_LOAD && (segment.p_flags & PF_W) != 0)
+      writable_ = writable_.end == 0 ? range : writable_.joined(range);
+    if (segment.p_type == PT_GNU_RELRO) read_only_once_bound_ = range;
+    if (segment.p_type == PT_DYNAMIC) dynamic_ = reinterpret_cast<const ElfW(Dyn)*>(range.begin);
+  }
+  symbols_ = table<ElfW(Sym)>(DT_SYMTAB);
+  strings_ = table<char>(DT_STRTAB);
+  gnu_hash_ = table<std::uint32_t>(DT_GNU_HASH);
+  if (gnu_hash_ == nullptr) old_hash_ = table<std::uint32_t>(DT_HASH);
+  if (const ElfW(Xword) offset = entry(DT_SONAME)) soname_ = strings_ + offset;
+}
+
+ElfW(Xword) LoadedObject::entry(ElfW(Sxword) tag) const {
+  for (const ElfW(Dyn)* each = dynamic_; each != nullptr && each->d_tag != DT_NULL; ++each) {
+    if (each->d_tag == tag) return each->d_un.d_val;
+  }
+  return 0;
+}
+
+// The loader adds the base to these in place, unless they are read-only, as in the vDSO.
+template <class Element>
+const Element* LoadedObject::table(ElfW(Sxword) tag) const {
+  const std::uintptr_t address = entry(tag);
+  const bool is_absolute = address == 0 || range_.contains({address, address + 1});
+  return reinterpret_cast<const Element*>(is_absolute ? address : base_ + address);
+}
+
+std::vector<std::string_view> LoadedObject::texts(ElfW(Sxword) tag) const {
+  std::vector<std::string_view> found;
+  for (const ElfW(Dyn)* each = dynamic_; each != nullptr && each->d_tag != DT_NULL; ++each) {
+    if (each->d_tag == tag) found.emplace_back(strings_ + each->d_un.d_val);
+  }
+  return found;
+}
+
+void* LoadedObject::definition(std::uint32_t index, std::string_view name) const {
+  const ElfW(Sym)& symbol = symbols_[index];
+  if (symbol.st_shndx == SHN_UNDEF || strings_ + symbol.st_name != name) return nullptr;
+  auto* address = reinterpret_cast<void*>(base_ + symbol.st_value);
+  const bool is_resolver = ELF64_ST_TYPE(symbol.st_info) == STT_GNU_IFUNC;
+  return is_resolver ? reinterpret_cast<void* (*)()>(address)() : address;
+}
+
+void* LoadedObject::find(std::string_view name) const {
+  if (gnu_hash_ == nullptr) {
+    for (std::uint32_t index = 1; old_hash_ != nullptr && index < old_hash_[1]; ++index) {
+      if (void* address = definition(index, name)) return address;
+    }
+    return nullptr;
+  }
+  // Four counts, a Bloom filter, each bucket's first symbol, and each symbol's hash.
+  const std::uint32_t bucket_count = gnu_hash_[0];
+  const std::uint32_t* buckets = gnu_hash_ + 4 + 2 * std::size_t{gnu_hash_[2]};
+  const std::uint32_t* hashes = buckets + bucket_count;
+  const std::uint32_t wanted = gnu_hash_of(name);
+  for (std::uint32_t index = bucket_count == 0 ? 0 : buckets[wanted % bucket_count]; index != 0;) {
+    const std::uint32_t hash = hashes[index - gnu_hash_[1]];
+    if (void* address = (hash | 1U) == (wanted | 1U) ? definition(index, name) : nullptr)
+      return address;
+    index = (hash & 1U) != 0 ? 0 : index + 1;  // the lowest bit ends a bucket
+  }
+  return nullptr;
+}
+
+bool LoadedObject::lacks_any(FunctionRef<bool(const char*)> matches) const {
+  // The GNU table leaves out the undefined symbols, which therefore come first.
+  const std::uint32_t* counts = gnu_hash_ != nullptr ? gnu_hash_ : old_hash_;
+  return counts != nullptr &&
+         std::ranges::any_of(std::span(symbols_, counts[1]), [&](const ElfW(Sym) & symbol) {
+           return symbol.st_shndx == SHN_UNDEF && matches(strings_ + symbol.st_name);
+         });
+}
+
+void LoadedObject::for_each_import(FunctionRef<void(const Import&)> visit) const {
+  for (const auto& [start, size] : {std::pair{DT_RELA, DT_RELASZ}, {DT_JMPREL, DT_PLTRELSZ}}) {
+    for (const ElfW(Rela) & relocation :
+         std::span(table<ElfW(Rela)>(start), entry(size) / sizeof(ElfW(Rela)))) {
+      const ElfW(Xword) type = ELF64_R_TYPE(relocation.r_info);
+      const bool is_call = type == call_relocation;
+      if (!is_call && std::ranges::count(address_relocations, type) == 0) continue;
+      if (relocation.r_offset % sizeof(void*) != 0) continue;
+      visit({strings_ + symbols_[ELF64_R_SYM(relocation.r_info)].st_name,
+             reinterpret_cast<void**>(base_ + relocation.r_offset), is_call});
+    }
+  }
+}
+
+void LoadedObject::bind(const std::vector<Binding>& bindings) const {
+  // The loader protects whole pages only, and that is the last thing it does to the slots.
+  const AddressRange locked{pages_of(read_only_once_bound_).begin,
+                            read_only_once_bound_.end & ~(page_size().size() - 1)};
+  const auto is_locked = [&](const Binding& binding) {
+    return locked.contains(AddressRange::of(binding.slot, {1}));
+  };
+  const bool unlocks = std::ranges::any_of(bindings, is_locked);
+  if (unlocks) {
+    const std::vector<Mapping> mappings = mappings_over(locked);
+    if (mappings.empty() || mappings[0].private_and_writable ||
+        mprotect(locked.data(), locked.bytes().size(), PROT_READ | PROT_WRITE) != 0)
+      return;
+  }
+  for (const Binding& binding : bindings) {
+    if (is_locked(binding) || writable_.contains(AddressRange::of(binding.slot, {1})))
+      __atomic_store_n(binding.slot, binding.address, __ATOMIC_RELEASE);
+  }
+  if (unlocks) mprotect(locked.data(), locked.bytes().size(), PROT_READ);
+}
+
+LoadCounts load_counts() {
+  LoadCounts counts;
+  with_objects_fixed([&](LoadCounts now) { counts = now; });
+  return counts;
+}
+
+const LoadedObject* first_defining(const std::vector<const LoadedObject*>& scope,
+                                   std::string_view symbol) {
+  const auto found = std::ranges::find_if(
+      scope, [&](const LoadedObject* object) { return object != nullptr && object->find(symbol); });
+  return found == scope.end() ? nullptr : *found;
+}
+
+void with_objects_fixed(FunctionRef<void(LoadCounts)> work) {
+  struct Call {
+    FunctionRef<void(LoadCounts)> work;
+    std::exception_ptr error{};
+  } call{work};
+  dl_iterate_phdr(
+      [](dl_phdr_info* first, std::size_t /*size*/, void* passed) {
+        auto& [run, error] = *static_cast<Call*>(passed);
+        try {
+          run({first->dlpi_adds, first->dlpi_subs});
+        } catch (...) {
+          error = std::current_exception();
+        }
+        return 1;
+      },
+      &call);
+  if (call.error) std::rethrow_exception(call.error);
+}
+
+std::size_t for_each_object(FunctionRef<void(const LoadedObject&)> visit, std::size_t first) {
+  struct Walk {
+    FunctionRef<void(const LoadedObject&)> visit;
+    std::size_t first;
+    std::size_t count = 0;
+  } walk{visit, first};
+  dl_iterate_phdr(
+      [](dl_phdr_info* info, std::size_t /*size*/, void* passed) {
+        Walk& state = *static_cast<Walk*>(passed);
+        if (state.count++ >= state.first) state.visit(LoadedObject(*info));
+        return 0;
+      },
+      &walk);
+  return walk.count;
+}
+
+}  // namespace fftlift

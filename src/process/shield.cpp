@@ -1,0 +1,69 @@
+#include "process/shield.h"
+
+#include <pthread.h>
+
+#include <array>
+#include <atomic>
+#include <cerrno>
+#include <cfenv>
+#include <csignal>
+
+#include "process/threads.h"
+
+namespace fftlift {
+namespace {
+
+thread_local bool is_inside = false;
+
+// Two threads may share an entry, and one of them then passes for unshielded, which is safe.
+std::atomic<pid_t>& entry_for(pid_t thread) {
+  static constinit std::array<std::atomic<pid_t>, 1024> threads{};
+  return threads[static_cast<std::size_t>(thread) % threads.size()];
+}
+
+[[gnu::noinline]] void run_to_the_end(FunctionRef<void()> work) noexcept { work(); }
+
+}  // namespace
+
+void uncancellable(FunctionRef<void()> work) {
+  int state = 0;
+  int type = 0;
+  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state);
+  // glibc acts on a cancellation signal that is already on its way unless the type is deferred.
+  pthread_setcanceltype(PTHREAD_CANCEL_DEFERRED, &type);
+  const int program_errno = errno;
+  run_to_the_end(work);
+  errno = program_errno;
+  pthread_setcancelstate(state, nullptr);
+  pthread_setcanceltype(type, nullptr);
+}
+
+void shielded(FunctionRef<void()> work) {
+  if (is_inside) return run_to_the_end(work);
+  sigset_t held;
+  sigset_t mask;
+  sigfillset(&held);
+  // Blocking a fault would kill the process, past the program's handler.
+  for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS})
+    sigdelset(&held, fault);
+  pthread_sigmask(SIG_BLOCK, &held, &mask);
+  uncancellable([&] {
+    std::fenv_t floats;
+    std::fegetenv(&floats);
+    std::fesetenv(FE_DFL_ENV);
+    pid_t self = thread_id();
+    entry_for(self) = self;
+    is_inside = true;
+    work();
+    is_inside = false;
+    entry_for(self).compare_exchange_strong(self, 0);
+    std::fesetenv(&floats);
+  });
+  pthread_sigmask(SIG_SETMASK, &mask, nullptr);
+}
+
+bool is_shielded() { return is_inside; }
+
+bool is_shielded(pid_t thread) { return entry_for(thread) == thread; }
+
+}  // namespace fftlift

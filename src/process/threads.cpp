@@ -1,0 +1,105 @@
+#include "process/threads.h"
+
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <exception>
+#include <memory>
+#include <system_error>
+
+#include "process/forks.h"
+#include "process/shield.h"
+
+namespace fftlift {
+namespace {
+
+constexpr Bytes helper_stack = 8_MiB;
+// cuFFT's planning overflows 32 KiB, and was seen to fit in 64.
+constexpr Bytes stack_for_cuda = 256_KiB;
+
+struct Start {
+  const char* name;
+  std::function<void()> work;
+};
+
+void* run_helper(void* argument) {
+  const std::unique_ptr<Start> start(static_cast<Start*>(argument));
+  pthread_setname_np(pthread_self(), start->name);
+  shielded(start->work);
+  return nullptr;
+}
+
+AddressRange own_stack() {
+  pthread_attr_t attributes;
+  if (pthread_getattr_np(pthread_self(), &attributes) != 0) return {};
+  void* lowest = nullptr;
+  std::size_t size = 0;
+  pthread_attr_getstack(&attributes, &lowest, &size);
+  pthread_attr_destroy(&attributes);
+  return AddressRange::of(lowest, {static_cast<Index>(size)});
+}
+
+}  // namespace
+
+HelperThread::HelperThread(const char* name, std::function<void()> work) {
+  auto start = std::make_unique<Start>(Start{name, std::move(work)});
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, helper_stack.size());
+  int error = 0;
+  // It inherits the mask, so it cannot take a signal even at its start.
+  shielded([&] { error = pthread_create(&thread_, &attributes, run_helper, start.get()); });
+  pthread_attr_destroy(&attributes);
+  if (error != 0) throw std::system_error(error, std::generic_category(), "starting a thread");
+  static_cast<void>(start.release());
+}
+
+void HelperThread::join() {
+  if (thread_ != pthread_t{}) pthread_join(std::exchange(thread_, {}), nullptr);
+}
+
+void HelperThread::detach() { pthread_detach(std::exchange(thread_, {})); }
+
+void on_large_stack(FunctionRef<void()> work) {
+  thread_local const AddressRange stack = own_stack();
+  const auto here = reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0));
+  if (stack.contains({here - stack_for_cuda.size(), here})) return work();
+  std::exception_ptr error;
+  HelperThread("fftlift-call", [&] {
+    try {
+      work();
+    } catch (...) {
+      error = std::current_exception();
+    }
+  }).join();
+  if (error) std::rethrow_exception(error);
+}
+
+pid_t thread_id() {
+  thread_local struct {
+    pid_t process = 0;
+    pid_t thread = 0;
+  } known;
+  if (const pid_t process = process_id(); known.process != process) {
+    known = {process, static_cast<pid_t>(syscall(SYS_gettid))};
+  }
+  return known.thread;
+}
+
+bool sleep_until(FunctionRef<bool()> condition, Seconds patience) {
+  constexpr Seconds spin_time{20e-6};
+  constexpr Seconds longest_nap{1e-3};
+  for (const Stopwatch waited; !condition();) {
+    const Seconds time = waited.elapsed();
+    if (time >= patience) return false;
+    if (time < spin_time) {
+      std::this_thread::yield();
+    } else {
+      std::this_thread::sleep_for(std::min(time / 16, longest_nap));
+    }
+  }
+  return true;
+}
+
+}  // namespace fftlift

@@ -1,0 +1,58 @@
+// fftlift's helper threads, and how its threads wait.
+#pragma once
+
+#include <pthread.h>
+#include <sys/types.h>
+
+#include <functional>
+#include <thread>
+#include <utility>
+
+#include "core/function_ref.h"
+#include "core/units.h"
+
+namespace fftlift {
+
+// A thread that is always shielded, and whose stack does not depend on the program's settings.
+class HelperThread {
+ public:
+  HelperThread() = default;
+  // The name must start with "fftlift-". Throws std::system_error.
+  HelperThread(const char* name, std::function<void()> work);
+  HelperThread(HelperThread&& other) noexcept : thread_(std::exchange(other.thread_, {})) {}
+  HelperThread& operator=(HelperThread&& other) noexcept {
+    std::swap(thread_, other.thread_);
+    return *this;
+  }
+  ~HelperThread() { join(); }
+
+  void join();
+  void detach();
+
+ private:
+  pthread_t thread_{};
+};
+
+// Calls `work` here, or on a helper thread if this stack is too small for CUDA, as a coroutine's
+// may be. Exceptions pass through.
+void on_large_stack(FunctionRef<void()> work);
+
+// As gettid, without the system call.
+pid_t thread_id();
+
+// Spins while a wait is short, and sleeps once it is not.
+template <class Condition>
+void wait_until(Condition condition) {
+  for (int turn = 0; !condition(); ++turn) {
+    if (turn < 20000) {
+      std::this_thread::yield();
+    } else {
+      std::this_thread::sleep_for(std::chrono::microseconds(50));
+    }
+  }
+}
+
+// For waits that may be long. False if patience ran out.
+bool sleep_until(FunctionRef<bool()> condition, Seconds patience = Seconds::max());
+
+}  // namespace fftlift
