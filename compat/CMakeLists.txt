@@ -39,6 +39,11 @@ install(DIRECTORY ${prefix}/ DESTINATION lib/fftlift/compat)
 
 if(FFTLIFT_TESTS AND NOT FFTLIFT_SANITIZE)
   add_test(NAME installed COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check_installed ${PROJECT_BINARY_DIR})
+  foreach(language python3 julia)
+    add_test(NAME handles.${language} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check_handles ${language}
+      $<TARGET_FILE:fftlift_command> --backend $<TARGET_FILE:fftlift_sim>)
+    set_tests_properties(handles.${language} PROPERTIES LABELS programs SKIP_RETURN_CODE 77)
+  endforeach()
   foreach(program bart octave pyfftw gmic espresso)
     add_test(NAME ${program} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check_program ${program}
       --fftlift $<TARGET_FILE:fftlift_command> -- --mode gpu --backend $<TARGET_FILE:fftlift_sim>)

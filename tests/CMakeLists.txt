@@ -15,14 +15,15 @@ target_include_directories(fftlift_test_support PUBLIC .)
 target_link_libraries(fftlift_test_support PUBLIC fftlift_runtime ${FFTW_fftw3l})
 
 if(NOT FFTLIFT_SANITIZE)
+  set(unsanitized_suites loading)
   add_subdirectory(benchmarks)
 endif()
 
 add_executable(fftlift_tests support/main.cpp
   engine/mover_test.cpp engine/out_of_core_test.cpp engine/pinning_test.cpp engine/several_gpus_test.cpp
   engine/transforms_test.cpp process/command_test.cpp process/contract_test.cpp
-  process/faults_test.cpp process/resident_test.cpp unit/core_test.cpp unit/planner_test.cpp
-  unit/stored_test.cpp)
+  process/faults_test.cpp process/guest_test.cpp process/loading_test.cpp process/resident_test.cpp
+  unit/core_test.cpp unit/plan_table_test.cpp unit/planner_test.cpp unit/stored_test.cpp)
 target_link_libraries(fftlift_tests PRIVATE fftlift_test_support Boost::headers
   $<TARGET_NAME_IF_EXISTS:Boost::unit_test_framework>)
 if(NOT TARGET Boost::unit_test_framework)
@@ -30,6 +31,7 @@ if(NOT TARGET Boost::unit_test_framework)
 endif()
 find_library(FFTW_fftw3f_threads fftw3f_threads REQUIRED)
 target_compile_definitions(fftlift_tests PRIVATE FFTLIFT_FFTW_HEADER="${FFTW_INCLUDE_DIR}/fftw3.h"
+  FFTLIFT_CUDART="${CUDA_cudart_LIBRARY}"
   FFTLIFT_FFTW_LIBRARIES="${FFTW_fftw3}","${FFTW_fftw3f}","${FFTW_fftw3_threads}","${FFTW_fftw3f_threads}")
 add_dependencies(fftlift_tests fftlift_sim fftlift_by_path cases cases_relinked cases_module plugin_host resident
   wave row_filter split_step_host)
@@ -38,12 +40,12 @@ set_source_files_properties(support/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSI
 # Optimising the tests themselves takes longer than it saves.
 target_compile_options(fftlift_tests PRIVATE -O0)
 
-foreach(suite core planner stored faults)
+foreach(suite core plan_table planner stored faults)
   add_test(NAME ${suite} COMMAND fftlift_tests --run_test=${suite})
   set_tests_properties(${suite} PROPERTIES TIMEOUT 300)
 endforeach()
 foreach(suite mover transforms several_gpus out_of_core crowded pinning contract load resident
-              default_mode command)
+              default_mode command guest measuring ${unsanitized_suites})
   foreach(device sim cuda)
     add_test(NAME ${suite}.${device} COMMAND fftlift_tests --run_test=${suite} --report_level=short)
     set_tests_properties(${suite}.${device} PROPERTIES ENVIRONMENT FFTLIFT_TEST_DEVICE=${device}

@@ -10,6 +10,7 @@
 #include <cstring>
 
 #include "cli/commands.h"
+#include "cli/executable.h"
 #include "cli/summary.h"
 #include "core/files.h"
 #include "core/mappings.h"
@@ -98,6 +99,10 @@ int die_of(int signal) {
 
 int run(char** command, bool summary) {
   set_preload();
+  // The library tells AddressSanitizer to accept it by this function, unless the program has its
+  // own.
+  if (names_symbol(command[0], "__asan_default_options"))
+    prepend("ASAN_OPTIONS", "verify_asan_link_order=0");
   const bool verify = quiet_options().verify;
   if (!summary && !verify) become(command);
 

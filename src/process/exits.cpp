@@ -16,7 +16,17 @@ namespace {
 
 std::atomic<void (*)()> before_exit{nullptr};
 
-// Returns whether CUDA may be torn down. Its handlers free memory and close descriptors.
+void skip_cudas_finalizers() {
+  for_each_object([](const LoadedObject& object) {
+    const std::string_view name = object.soname();
+    if (name.starts_with("libcuda.so") || name.starts_with("libcufft.so") ||
+        name.starts_with("libnv") || object.find("fftlift_open_backend") != nullptr)
+      object.skip_finalizers();
+  });
+}
+
+// Returns whether CUDA may be torn down. That frees memory, which hangs if a signal has interrupted
+// malloc, and closes descriptors, which may now be the program's. The kernel then cleans up.
 bool end_gpu_work() {
   static constinit std::atomic<pid_t> ended_in{0};
   static constinit std::atomic<bool> may_tear_down{false};
@@ -27,6 +37,7 @@ bool end_gpu_work() {
       if (void (*work)() = before_exit) work();
       may_tear_down =
           process_page().exit.close() && driver_descriptors_are_intact() && !is_in_signal_handler();
+      if (!may_tear_down) skip_cudas_finalizers();
     });
   }
   return may_tear_down;
@@ -60,6 +71,7 @@ void set_before_exit(void (*work)()) { before_exit = work; }
 void renew_exit_handler() {
   constexpr int most_handlers = 64;
   static constinit std::atomic<int> handlers{0};
+  if (handlers > 0 && guards_exit_handlers()) return;
   if (handlers++ < most_handlers) static_cast<void>(std::atexit([] { end_gpu_work(); }));
 }
 

@@ -21,7 +21,7 @@ class ExitDelay {
 // Runs shielded when the exit begins, while the GPUs can still be used.
 void set_before_exit(void (*work)());
 
-// Puts a handler of ours ahead of all that have been registered so far.
+// Puts a handler of ours ahead of all that have been registered so far, unless they are guarded.
 void renew_exit_handler();
 
 // Registers a handler of CUDA's, by way of `register_handler`, so that ours runs before it. It is

@@ -29,26 +29,35 @@ std::string_view field(std::string_view status, std::string_view name) {
   return trimmed(status.substr(0, status.find('\n')));
 }
 
-// Ours and CUDA's have these names, and the mask of the shielded thread that started them.
-bool is_helper(std::string_view status) {
+// Such as cuda00001400006.
+bool is_cudas_name(std::string_view name) {
+  constexpr std::size_t longest_name = 15;
+  return name == "cuda-EvtHandlr" ||
+         (name.size() == longest_name && name.starts_with("cuda") &&
+          name.find_first_not_of("0123456789abcdef", 4) == std::string_view::npos);
+}
+
+// CUDA's have the mask of the shielded thread that started them, without being shielded themselves.
+bool is_helper(pid_t thread, std::string_view status) {
   const std::string_view name = field(status, "Name:");
   const std::string_view mask = field(status, "SigBlk:");
   std::uint64_t blocked = 0;
   std::from_chars(mask.begin(), mask.end(), blocked, 16);
-  const auto blocks = [&](int signal) { return (blocked >> (signal - 1) & 1U) != 0; };
-  return (name.starts_with("fftlift-") || name == "cuda-EvtHandlr" || name.starts_with("cuda0")) &&
-         blocks(SIGTERM);
+  return (blocked >> (SIGTERM - 1U) & 1U) != 0 &&
+         (name.starts_with("fftlift-") || (is_cudas_name(name) && !is_shielded(thread)));
 }
 
 // All but the calling one.
 ThreadCount count_threads() {
   ThreadCount count;
   for (const auto& task : std::filesystem::directory_iterator("/proc/self/task")) {
-    if (parse_integer(task.path().filename().native()) == thread_id()) continue;
+    const auto thread =
+        static_cast<pid_t>(parse_integer(task.path().filename().native()).value_or(0));
+    if (thread == thread_id()) continue;
     // A thread that cannot be read may have started another, so it counts until the next look.
     const std::string status = read_file(task.path() / "status").value_or("");
     if (!field(status, "State:").starts_with('Z'))
-      ++(is_helper(status) ? count.helpers : count.programs);
+      ++(is_helper(thread, status) ? count.helpers : count.programs);
   }
   return count;
 }

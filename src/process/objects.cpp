@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <exception>
-#include <span>
 
 #include "core/mappings.h"
 
@@ -121,7 +120,7 @@ void LoadedObject::for_each_import(FunctionRef<void(const Import&)> visit) const
   }
 }
 
-void LoadedObject::bind(const std::vector<Binding>& bindings) const {
+void LoadedObject::bind(std::span<const Binding> bindings) const {
   // The loader protects whole pages only, and that is the last thing it does to the slots.
   const AddressRange locked{pages_of(read_only_once_bound_).begin,
                             read_only_once_bound_.end & ~(page_size().size() - 1)};
@@ -130,9 +129,11 @@ void LoadedObject::bind(const std::vector<Binding>& bindings) const {
   };
   const bool unlocks = std::ranges::any_of(bindings, is_locked);
   if (unlocks) {
-    const std::vector<Mapping> mappings = mappings_over(locked);
-    if (mappings.empty() || mappings[0].private_and_writable ||
-        mprotect(locked.data(), locked.bytes().size(), PROT_READ | PROT_WRITE) != 0)
+    bool is_loaded = false;
+    for_each_mapping(locked, [&](const Mapping& mapping, std::string_view /*path*/) {
+      is_loaded = !mapping.private_and_writable;
+    });
+    if (!is_loaded || mprotect(locked.data(), locked.bytes().size(), PROT_READ | PROT_WRITE) != 0)
       return;
   }
   for (const Binding& binding : bindings) {
@@ -140,6 +141,16 @@ void LoadedObject::bind(const std::vector<Binding>& bindings) const {
       __atomic_store_n(binding.slot, binding.address, __ATOMIC_RELEASE);
   }
   if (unlocks) mprotect(locked.data(), locked.bytes().size(), PROT_READ);
+}
+
+void LoadedObject::skip_finalizers() const {
+  const auto nothing = reinterpret_cast<std::uintptr_t>(+[] {});
+  for (const ElfW(Dyn)* each = dynamic_; each != nullptr && each->d_tag != DT_NULL; ++each) {
+    if (each->d_tag != DT_FINI && each->d_tag != DT_FINI_ARRAYSZ) continue;
+    auto* slot = reinterpret_cast<void**>(const_cast<ElfW(Addr)*>(&each->d_un.d_ptr));
+    bind(std::array{
+        Binding{slot, reinterpret_cast<void*>(each->d_tag == DT_FINI ? nothing - base_ : 0)}});
+  }
 }
 
 LoadCounts load_counts() {

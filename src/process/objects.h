@@ -4,6 +4,7 @@
 
 #include <link.h>
 
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -46,7 +47,9 @@ class LoadedObject {
   [[nodiscard]] bool lacks_any(FunctionRef<bool(const char* name)> matches) const;
   void for_each_import(FunctionRef<void(const Import&)> visit) const;
   // As the loader does when it binds a symbol. Does nothing if the object is still being loaded.
-  void bind(const std::vector<Binding>& bindings) const;
+  void bind(std::span<const Binding> bindings) const;
+  // Its destructors will not run when the process exits. This allocates nothing.
+  void skip_finalizers() const;
 
  private:
   [[nodiscard]] ElfW(Xword) entry(ElfW(Sxword) tag) const;

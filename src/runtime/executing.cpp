@@ -52,11 +52,15 @@ void Runtime::execute(const Plan& plan, const Arrays& arrays, FunctionRef<void()
     return measured != nullptr ? measured->execute(arrays) : run_fftw();
   };
   bool is_lifted = false;
-  if (plan.may_lift) uncancellable([&] { is_lifted = lift(plan, arrays, run_on_cpu); });
-  if (!is_lifted) {
-    if (plan.deferred) plan.deferred->note_cpu_execute();
-    run_on_cpu();
+  if (plan.may_lift) {
+    uncancellable([&] {
+      is_lifted = lift(plan, arrays, run_on_cpu);
+      if (is_lifted) count_execute(plan, stopwatch.elapsed());
+    });
   }
+  if (is_lifted) return;
+  if (plan.deferred) plan.deferred->note_cpu_execute();
+  run_on_cpu();
   count_execute(plan, stopwatch.elapsed());
 }
 

@@ -1,3 +1,5 @@
+#include <dlfcn.h>
+
 #include "engine/rig.h"
 
 namespace fftlift::test {
@@ -5,6 +7,11 @@ namespace {
 
 std::vector<int> gpu_counts() {
   return on_cuda() ? std::vector{2, 3, 4} : std::vector{2, 3, 4, 5, 8};
+}
+
+int simulated_contexts() {
+  return reinterpret_cast<int (*)()>(
+      dlsym(dlopen(sim_path().c_str(), RTLD_NOW), "fftlift_sim_contexts"))();
 }
 
 }  // namespace
@@ -73,6 +80,27 @@ BOOST_AUTO_TEST_CASE(unlike_gpus_on_several_nodes_share_only_batches, *needs_sim
   Rig rig(options_for(3), {{"FFTLIFT_SIM_UNLIKE", "1"}});
   BOOST_TEST((rig.check("c2c:64x64").route == Route::gpu));
   BOOST_TEST((rig.check("c2c:256,batch=1500").route == Route::multi_gpu));
+}
+
+BOOST_AUTO_TEST_CASE(peers_that_lose_data_share_only_batches, *needs_simulation()) {
+  Rig rig(options_for(3), {{"FFTLIFT_SIM_PEERS", "lossy"}});
+  BOOST_TEST((rig.check("c2c:64x64").route == Route::gpu));
+  BOOST_TEST((rig.check("c2c:256,batch=1500").route == Route::multi_gpu));
+  BOOST_TEST(rig.engine().usage().sharded_transforms == 0);
+}
+
+BOOST_AUTO_TEST_CASE(an_old_or_full_gpu_is_left_out_and_released, *needs_simulation()) {
+  Options options = options_for();
+  options.devices.clear();
+  Rig rig(options, {{"FFTLIFT_SIM_DEVICES", "4"},
+                    {"FFTLIFT_SIM_OLD", "0"},
+                    {"FFTLIFT_SIM_TAKEN", "3.5G"},
+                    {"FFTLIFT_SIM_TAKEN_ON", "2"}});
+  const Gpus& gpus = rig.engine().gpus();
+  BOOST_REQUIRE(gpus.size() == 2);
+  BOOST_TEST((gpus[0]->id() == DeviceId{1} && gpus[1]->id() == DeviceId{3}));
+  BOOST_TEST(simulated_contexts() == 2);
+  BOOST_TEST((rig.check("dct2:100,batch=1000").route == Route::multi_gpu));
 }
 
 BOOST_AUTO_TEST_CASE(ranks_take_their_own_gpu_and_share_its_memory) {

@@ -46,7 +46,7 @@ BOOST_AUTO_TEST_CASE(arrays_that_alternate_count_as_coming_back) {
   BOOST_TEST(in_default_mode("alternating_arrays", "100000").plan().gpu_executes == 1);
 }
 
-BOOST_AUTO_TEST_CASE(a_plan_that_is_used_again_is_the_one_that_fftw_would_make) {
+BOOST_AUTO_TEST_CASE(each_plan_is_the_one_that_fftw_would_make) {
   const Finished plain = run({program("cases"), "replanning"});
   BOOST_TEST(plain.says("follows_importing 1"));
   BOOST_TEST(in_default_mode("replanning", "").out == plain.out);
@@ -54,9 +54,12 @@ BOOST_AUTO_TEST_CASE(a_plan_that_is_used_again_is_the_one_that_fftw_would_make) 
 }
 
 BOOST_AUTO_TEST_CASE(a_program_may_end_while_cuda_starts) {
-  for (const char* turns : {"120", "160", "200"}) {
-    const Finished lifted = in_default_mode("long_loop", turns);
-    BOOST_TEST((lifted.status == 0 && lifted.err.empty()), lifted.err);
+  for (const char* thread : {"main", "elsewhere"}) {
+    // The simulated device ends the process if it is used after its exit handler has run.
+    const Finished lifted =
+        in_default_mode("end_during_start", thread, {{"FFTLIFT_SIM_START_MS", "500"}});
+    BOOST_TEST((lifted.status == 0 && lifted.says("starting 1") && lifted.warnings() == 0),
+               lifted.out << lifted.err);
   }
 }
 
@@ -199,6 +202,13 @@ BOOST_AUTO_TEST_CASE(doctor) {
   const Finished broken = fftlift({"doctor", "--backend", "/none.so"});
   BOOST_TEST((broken.status == 1 && broken.says("FAIL  plug-in") && broken.says("remedy")),
              broken.out);
+}
+
+BOOST_AUTO_TEST_CASE(doctor_fails_a_gpu_that_cannot_run_our_kernels, *needs_simulation()) {
+  const Finished finished = fftlift({"doctor"}, on_device({{"FFTLIFT_SIM_OLD", "0"}}));
+  BOOST_TEST(
+      (finished.status == 1 && finished.says("FAIL  GPUs") && finished.says("no kernel image")),
+      finished.out);
 }
 
 BOOST_AUTO_TEST_CASE(tune_saves_a_profile_that_is_used_unless_damaged) {

@@ -4,43 +4,15 @@
 #include <set>
 
 #include "core/text.h"
-#include "support/conditions.h"
+#include "support/same_as_plain.h"
 
 namespace fftlift::test {
 namespace {
-
-// Runs the program on plain FFTW, then preloaded and relinked. Returns the preloaded run.
-Finished expect_same(Command command, const Variables& variables = {}, bool lifts = true,
-                     std::size_t own = 0) {
-  const Finished plain = run(command, variables);
-  BOOST_REQUIRE_MESSAGE(plain.status == 0 && !plain.out.empty(), plain.err);
-  std::vector<Finished> runs{run(command, preloaded(on_device(variables)))};
-  if (command[own] += "_relinked"; std::filesystem::exists(command[own])) {
-    runs.push_back(run(command, on_device(variables)));
-  }
-  for (const Finished& lifted : runs) {
-    BOOST_TEST(lifted.status == 0, command.back() << ": " << lifted.status << " " << lifted.err);
-    BOOST_TEST(difference(lifted.out, plain.out) == "");
-    BOOST_TEST((lifted.total(&ProblemReport::gpu_executes) > 0) == lifts);
-  }
-  return runs[0];
-}
-
-void expect_all_lifted(const Finished& lifted) {
-  BOOST_TEST(lifted.total(&ProblemReport::gpu_executes) == lifted.total(&ProblemReport::executes));
-  BOOST_TEST(lifted.err == "");
-}
 
 std::set<std::string> matches(const std::string& text, const std::string& pattern) {
   const std::regex expression(pattern);
   return {std::sregex_token_iterator(text.begin(), text.end(), expression, 1), {}};
 }
-
-const auto cases = [](const char* name, const std::string& argument = "") {
-  return Command{program("cases"), name, argument};
-};
-
-std::string newer_fftw() { return std::string(environment("FFTLIFT_TEST_NEWER_FFTW")); }
 
 }  // namespace
 
@@ -203,6 +175,10 @@ BOOST_AUTO_TEST_CASE(plan_cycles_leave_memory_flat) {
   const Finished counted = run(cases("plan_cycles", "2000"), preloaded(on_device()));
   BOOST_TEST(counted.total(&ProblemReport::gpu_executes) == 200);
   BOOST_TEST(counted.reports.at(0).usage.allocations <= 2);
+}
+
+BOOST_AUTO_TEST_CASE(destroyed_plans_keep_no_memory) {
+  expect_same(cases("destroyed_plans"), {{"FFTLIFT_MODE", "auto"}}, false);
 }
 
 BOOST_AUTO_TEST_CASE(live_plans_do_not_fill_the_card) {

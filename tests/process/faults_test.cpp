@@ -14,14 +14,16 @@ struct Course {
   int gpus;
   const char* memory;
   Route route;
+  // The calls of two executes in place that come after the first write. Only there may one stop.
+  int most_stops;
 };
 
-constexpr std::array courses{Course{"1 16 16", 1, "", Route::gpu},
-                             Course{"5 8 8", 1, "6K", Route::gpu},
-                             Course{"4 8 8", 2, "", Route::multi_gpu},
-                             Course{"1 32 32", 2, "", Route::multi_gpu},
-                             Course{"1 16 32", 1, "12K", Route::out_of_core},
-                             Course{"1 1 512", 1, "12K", Route::out_of_core}};
+constexpr std::array courses{Course{"1 16 16", 1, "", Route::gpu, 0},
+                             Course{"5 8 8", 1, "6K", Route::gpu, 54},
+                             Course{"4 8 8", 2, "", Route::multi_gpu, 6},
+                             Course{"1 32 32", 2, "", Route::multi_gpu, 6},
+                             Course{"1 16 32", 1, "12K", Route::out_of_core, 190},
+                             Course{"1 1 512", 1, "12K", Route::out_of_core, 22}};
 
 Variables failing_at(int call, bool sticky) {
   return {{"FFTLIFT_SIM_FAIL_AT", std::to_string(call)},
@@ -66,8 +68,12 @@ BOOST_AUTO_TEST_CASE(out_of_place_always_gets_the_answer) {
 }
 
 BOOST_AUTO_TEST_CASE(in_place_gets_the_answer_or_the_stated_stop) {
-  BOOST_TEST(fail_each_call(courses[0], true) == 0);
-  for (const Course& course : std::span(courses).subspan(1)) fail_each_call(course, true);
+  for (const Course& course : courses) {
+    // Each call fails twice: once by itself, and once for good.
+    const int stops = fail_each_call(course, true);
+    BOOST_TEST(stops <= 2 * course.most_stops, course.shape << ": " << stops);
+    BOOST_TEST(((stops > 0) == (course.most_stops > 0) || is_brief()), course.shape);
+  }
 }
 
 // The simulated device ends the process if it is closed with memory or pins left.
@@ -105,6 +111,24 @@ BOOST_AUTO_TEST_CASE(resident_work_is_right_or_reported_lost) {
                  name << " " << call << lifted.out << lifted.err);
       if (!lifted.says("failing now")) break;
     }
+  }
+}
+
+// A stream's call can fail for want of memory too, such as when CUDA loads a kernel.
+BOOST_AUTO_TEST_CASE(resident_work_is_never_repeated_on_half_done_data) {
+  for (const int gpus : {1, 2}) {
+    int losses = 0;
+    for (int call = 1;; call += is_brief() ? 5 : 1) {
+      Variables variables = failing_at(call, false);
+      variables.insert({{"FFTLIFT_SIM_CAUSE", "memory"}, {"FFTLIFT_MODE", "auto"}});
+      const Finished lifted =
+          run({program("resident"), "in_place_steps"}, on_device(variables, gpus));
+      BOOST_TEST((lifted.status == 0 || lifted.says("error ") || lifted.says("is NaN")),
+                 call << lifted.out << lifted.err);
+      losses += lifted.says("partly overwritten") ? 1 : 0;
+      if (!lifted.says("failing now")) break;
+    }
+    BOOST_TEST((losses > 0 || is_brief()));
   }
 }
 

@@ -59,6 +59,21 @@ BOOST_AUTO_TEST_CASE(forks_and_resets_are_reported) {
   expect_success({program("resident"), "out_of_reach", on_cuda() ? "" : sim_path()}, 1);
 }
 
+BOOST_AUTO_TEST_CASE(arrays_survive_into_exit_handlers) {
+  for (const int gpus : {0, 1, 2})
+    BOOST_TEST(expect_success({program("resident"), "work_at_exit"}, gpus).says("checked"));
+}
+
+BOOST_AUTO_TEST_CASE(attaching_while_the_driver_forks, *needs_no_sanitizer()) {
+  expect_success({program("resident"), "steady_loop", "1"}, 1, {{"FFTLIFT_SIM_START_MS", "1"}});
+}
+
+BOOST_AUTO_TEST_CASE(peers_that_lose_data_exchange_none, *needs_simulation()) {
+  const Finished finished =
+      expect_success({program("resident"), "arithmetic"}, 2, {{"FFTLIFT_SIM_PEERS", "lossy"}});
+  BOOST_TEST((finished.warnings() == 1 && finished.says("lose data")), finished.err);
+}
+
 BOOST_AUTO_TEST_CASE(without_a_gpu_it_runs_on_the_host) {
   const Finished finished =
       run({program("resident"), "arithmetic"}, {{"FFTLIFT_BACKEND", "/none.so"}});

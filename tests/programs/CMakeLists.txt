@@ -21,9 +21,13 @@ add_library(float_planner_cases OBJECT planner_cases.cpp)
 target_compile_definitions(float_planner_cases PRIVATE SINGLE)
 set_target_properties(float_planner_cases PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 add_both_ways(cases
-  SOURCES cases.cpp load_cases.cpp planner_cases.cpp process_cases.cpp semantics_cases.cpp
+  SOURCES cases.cpp guest_cases.cpp load_cases.cpp memory_cases.cpp planner_cases.cpp
+    process_cases.cpp semantics_cases.cpp unseen_cases.cpp
   LIBRARIES $<TARGET_OBJECTS:float_planner_cases> ${FFTW_fftw3l} Threads::Threads ${CMAKE_DL_LIBS})
 add_dependencies(cases_objects float_planner_cases)
+foreach(program cases cases_relinked)
+  target_sources(${program} PRIVATE early_handlers.c)
+endforeach()
 if(FFTW_fftw3q)
   target_compile_definitions(cases_objects PRIVATE WITH_QUAD)
   target_link_libraries(cases_objects PUBLIC ${FFTW_fftw3q})
@@ -41,6 +45,41 @@ target_link_libraries(resident PRIVATE fftlift ${FFTW_fftw3l} ${CMAKE_DL_LIBS})
 if(FFTLIFT_SANITIZE)
   return()
 endif()
+
+# A second FFTW is the first under other names, as a Python wheel has one.
+foreach(part "" _threads)
+  set(second ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/libfftwB${part}.so.3)
+  add_custom_command(OUTPUT ${second} VERBATIM
+    COMMAND ${CMAKE_COMMAND} -E env LC_ALL=C sed -E "s/libfftw3((_threads)?\\.so\\.3)/libfftwB\\1/g"
+      ${FFTW_fftw3${part}} > ${second})
+  list(APPEND second_files ${second})
+endforeach()
+add_custom_target(second_fftw DEPENDS ${second_files})
+set(second_fftw -L${CMAKE_LIBRARY_OUTPUT_DIRECTORY} -l:libfftwB_threads.so.3
+  -l:libfftwB.so.3)
+
+add_executable(host host.cpp)
+set_target_properties(host PROPERTIES ENABLE_EXPORTS ON)
+target_link_libraries(host PRIVATE ${CMAKE_DL_LIBS})
+function(add_module name)
+  add_library(${name} MODULE module.c)
+  target_compile_options(${name} PRIVATE -O2)
+  set_target_properties(${name} PROPERTIES BUILD_RPATH $ORIGIN)
+  target_link_libraries(${name} PRIVATE ${ARGN} Threads::Threads)
+  add_dependencies(${name} second_fftw)
+  add_dependencies(host ${name})
+endfunction()
+add_module(module ${FFTW_fftw3_threads} ${FFTW_fftw3})
+add_module(module_at_load ${FFTW_fftw3_threads} ${FFTW_fftw3})
+target_compile_definitions(module_at_load PRIVATE AT_LOAD)
+add_module(module_second ${second_fftw})
+add_module(module_second_again ${second_fftw})
+target_compile_options(module_second_again PRIVATE -fno-plt)
+add_module(module_relinked fftlift)
+
+add_library(lookalike SHARED lookalike.c)
+add_executable(cases_beside_lookalike)
+target_link_libraries(cases_beside_lookalike PRIVATE cases_objects fftlift -Wl,--no-as-needed lookalike)
 
 if(FFTW_fftw3_omp)
   add_executable(cases_omp)

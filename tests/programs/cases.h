@@ -2,7 +2,10 @@
 // with what it prints on plain FFTW.
 #pragma once
 
+#include <dlfcn.h>
 #include <fftw3.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstdio>
@@ -18,6 +21,9 @@ Cases float_planner_cases();
 Cases semantics_cases();
 Cases process_cases();
 Cases load_cases();
+Cases guest_cases();
+Cases memory_cases();
+Cases unseen_cases();
 
 inline constexpr unsigned quick = FFTW_ESTIMATE;
 
@@ -58,6 +64,25 @@ void show(const char* label, const std::vector<Real>& numbers) {
 
 // A line that must be the same to the letter.
 inline void state(const char* label, long value) { std::printf("exact %s %ld\n", label, value); }
+
+// The same for what must hold on plain FFTW too.
+inline void insist(const char* label, bool holds) {
+  state(label, holds ? 1 : 0);
+  if (holds) return;
+  static_cast<void>(std::fflush(stdout));
+  static_cast<void>(std::fprintf(stderr, "not so: %s\n", label));
+  _exit(1);
+}
+
+template <class Work>
+int status_of_child(Work work) {
+  static_cast<void>(std::fflush(stdout));
+  const pid_t child = fork();
+  if (child == 0) _exit(work() ? 0 : 1);
+  int status = -1;
+  waitpid(child, &status, 0);
+  return status;
+}
 
 inline void run_once(fftw_plan plan) {
   fftw_execute(plan);

@@ -3,6 +3,8 @@
 
 #include <atomic>
 #include <deque>
+#include <filesystem>
+#include <fstream>
 #include <memory>
 #include <string_view>
 #include <thread>
@@ -64,6 +66,34 @@ void live_plans() {
     fftw_destroy_plan(plans[i]);
   }
   show("rows", &out[2047UL * 512], 1024);
+}
+
+// FFTW's plans for prime lengths hold large tables.
+void destroyed_plans() {
+  std::vector<double> array(2 * 100100UL);
+  const auto held = [] { return mallinfo2().uordblks + mallinfo2().hblkhd; };
+  run_once(fftw_plan_dft_1d(100003, as_complex(array), as_complex(array), FFTW_FORWARD, quick));
+  const std::size_t before = held();
+  for (const int length : {100019, 100043, 100049, 100057})
+    run_once(fftw_plan_dft_1d(length, as_complex(array), as_complex(array), FFTW_FORWARD, quick));
+  insist("released", held() < before + (1 << 20));
+}
+
+// Ends as soon as fftlift has begun to start CUDA, and says whether that is still under way.
+void end_during_start() {
+  const auto is_starting = [] {
+    return std::ranges::any_of(std::filesystem::directory_iterator("/proc/self/task"),
+                               [](const auto& task) {
+                                 std::string name;
+                                 std::ifstream(task.path() / "comm") >> name;
+                                 return name == "fftlift-start";
+                               });
+  };
+  static Impulse& impulse = *new Impulse(1 << 18);
+  for (int turn = 0; turn < 400 && !is_starting(); ++turn) impulse.is_right();
+  std::this_thread::sleep_for(std::chrono::milliseconds(30));
+  state("starting", is_starting() ? 1 : 0);
+  if (case_argument == std::string("elsewhere")) std::thread([] { std::exit(0); }).join();
 }
 
 std::string text_of(fftw_plan plan) {
@@ -178,6 +208,8 @@ Cases load_cases() {
   return {{"many_threads", many_threads},
           {"plan_cycles", plan_cycles},
           {"live_plans", live_plans},
+          {"destroyed_plans", destroyed_plans},
+          {"end_during_start", end_during_start},
           {"long_loop", long_loop},
           {"small_plan_with_threads", small_plan_with_threads},
           {"alternating_arrays", alternating_arrays},

@@ -32,16 +32,6 @@ void reused_address() {
   }
 }
 
-template <class Work>
-int status_of_child(Work work) {
-  static_cast<void>(std::fflush(stdout));
-  const pid_t child = fork();
-  if (child == 0) _exit(work() ? 0 : 1);
-  int status = -1;
-  waitpid(child, &status, 0);
-  return status;
-}
-
 void forked_child() {
   Impulse impulse;
   double* own = fftw_alloc_real(1 << 16);
@@ -168,6 +158,15 @@ void closed_descriptors() {
   state("after", Impulse(1 << 14).is_right_each_of(6) ? 1 : 0);
 }
 
+void loaded_fftws() {
+  fftw_init_threads();
+  insist("right", Impulse().is_right());
+  std::ifstream maps("/proc/self/maps");
+  for (std::string line; std::getline(maps, line);) {
+    if (line.find("/libfftw") != std::string::npos) std::puts(line.substr(line.find('/')).c_str());
+  }
+}
+
 void simulated_reset() {
   Impulse impulse;
   for (int round = 0; round < 3; ++round) {
@@ -192,5 +191,6 @@ Cases process_cases() {
           {"idle_threads_sleep", idle_threads_sleep},
           {"small_plans_start_nothing", small_plans_start_nothing},
           {"closed_descriptors", closed_descriptors},
+          {"loaded_fftws", loaded_fftws},
           {"simulated_reset", simulated_reset}};
 }

@@ -1,5 +1,6 @@
 // Uses fftlift.h, and checks it against plain loops and long double FFTW. Exits with 1 if wrong.
 #include <dlfcn.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -7,6 +8,7 @@
 #include <fftlift/fftlift.hpp>
 #include <functional>
 #include <numeric>
+#include <optional>
 
 #include "cases.h"
 
@@ -224,6 +226,36 @@ void steady_loop() {
   real.check("the loop");
 }
 
+// Each transform has several steps that write to the array.
+void in_place_steps() {
+  Field padded(FFTLIFT_PADDED, {32, 32}, 1);
+  r2c(padded, padded);
+  c2r(padded, padded);
+  padded.check("a real array in place");
+  Field rows(FFTLIFT_COMPLEX, {32, 8}, 2);
+  c2c(rows, rows, FFTW_FORWARD, 1);
+  rows.check("rows in place");
+}
+
+// Both were set up before CUDA, so they run after its own exit handlers.
+void work_at_exit() {
+  static std::optional<Field> field;
+  static_cast<void>(std::atexit([] {
+    c2c(*field, *field, FFTW_BACKWARD);
+    fftlift::scale(field->resident, 1);
+    field->check("an array at exit");
+    std::puts("checked");
+  }));
+  field.emplace(FFTLIFT_COMPLEX, Lengths{32, 32}, 1);
+  c2c(*field, *field, FFTW_FORWARD);
+  // This one is freed while it is attached, so nothing may be written to it.
+  void* gone = mmap(nullptr, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  const std::ptrdiff_t length = 512;
+  expect(fftlift_attach(gone, FFTLIFT_REAL, 1, &length) + fftlift_scale(gone, 2, 0) == 0,
+         "attaching");
+  mprotect(gone, 4096, PROT_NONE);
+}
+
 // Transforms that reach only a part of an array, or an array that is not attached.
 void mixed_arrays() {
   Field field(FFTLIFT_COMPLEX, {32, 32}, 1);
@@ -364,10 +396,11 @@ void filters() {
 }  // namespace
 
 int main(int argc, char** argv) {
-  const Cases cases{
-      {"arithmetic", arithmetic}, {"steady_loop", steady_loop}, {"mixed_arrays", mixed_arrays},
-      {"misuse", misuse},         {"too_large", too_large},     {"out_of_reach", out_of_reach},
-      {"filters", filters}};
+  const Cases cases{{"arithmetic", arithmetic},     {"steady_loop", steady_loop},
+                    {"mixed_arrays", mixed_arrays}, {"misuse", misuse},
+                    {"too_large", too_large},       {"out_of_reach", out_of_reach},
+                    {"filters", filters},           {"in_place_steps", in_place_steps},
+                    {"work_at_exit", work_at_exit}};
   try {
     if (argc > 2) case_argument = argv[2];
     cases.at(argc > 1 ? argv[1] : "")();

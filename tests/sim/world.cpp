@@ -22,6 +22,12 @@ Index setting(const char* variable, Index otherwise) {
   return parse_integer(environment(variable)).value_or(otherwise);
 }
 
+// The driver's uses the heap and closes its descriptors.
+[[gnu::destructor]] void tear_down() {
+  if (environment("FFTLIFT_SIM_FILES").empty()) return;
+  static_cast<void>(std::fputs("simulated device: torn down\n", stderr));
+}
+
 }  // namespace
 
 void start_slowly() {

@@ -7,7 +7,7 @@
 //   OLD       a device that cannot run our kernels
 //   PEERS     lossy: what is sent from one device to another never arrives
 //   PAGES     1: a pin holds its pages, and DMA fails once the array has others
-//   FILES     1: the device has a descriptor, as the driver does
+//   FILES     1: the device has a descriptor, as the driver does, and says when it is torn down
 //   START_MS  how long it takes to start, which it then does as CUDA does
 #pragma once
 

@@ -20,6 +20,15 @@ inline auto needs_simulation() {
   return needs("the simulated device", [] { return !on_cuda(); });
 }
 
+// Sanitizers refuse RTLD_DEEPBIND, and have threads, stacks and an address space of their own.
+inline auto needs_no_sanitizer() {
+#ifdef FFTLIFT_SANITIZED
+  return needs("a build without sanitizers", [] { return false; });
+#else
+  return needs("a build without sanitizers", [] { return true; });
+#endif
+}
+
 inline auto needs_program(const std::string& name) {
   return needs(name, [name] { return std::filesystem::exists(program(name)); });
 }

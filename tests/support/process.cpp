@@ -7,10 +7,12 @@
 #include <unistd.h>
 
 #include <cmath>
+#include <csignal>
 #include <set>
 
 #include "core/files.h"
 #include "core/text.h"
+#include "process/threads.h"
 
 namespace fftlift::test {
 namespace {
@@ -78,7 +80,11 @@ Finished run(const Command& command, Variables variables) {
   posix_spawn_file_actions_destroy(&files);
   if (error != 0) throw std::system_error(error, std::generic_category(), command[0]);
   int status = 0;
-  waitpid(child, &status, 0);
+  constexpr Seconds longest_run{150};
+  if (!sleep_until([&] { return waitpid(child, &status, WNOHANG) == child; }, longest_run)) {
+    kill(child, SIGKILL);
+    waitpid(child, &status, 0);
+  }
 
   Finished finished{WIFSIGNALED(status) ? -WTERMSIG(status) : WEXITSTATUS(status),
                     read_file(folder / "out").value_or(""),

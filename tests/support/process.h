@@ -26,6 +26,7 @@ struct Finished {
 };
 
 // With none of the caller's FFTLIFT_ variables, but a report unless FFTLIFT_REPORT is given.
+// A program that hangs is killed.
 Finished run(const Command& command, Variables variables = {});
 
 std::string program(const std::string& name);
