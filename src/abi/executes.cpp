@@ -32,12 +32,12 @@ template <std::size_t inputs, class Function, class... Pointers>
 
 }  // namespace
 
-#define EXECUTE(name, inputs, parameters, arguments)                           \
-  EXPORT(void, name) parameters {                                              \
-    const Library& fftw = CALLERS_FFTW(name);                                  \
-    const Plan* plan = fftlift::plan_table.find(p);                            \
-    if (fftlift::abi::passes_through(plan)) return REAL(fftw, name) arguments; \
-    execute_known<inputs>(fftw, *plan, REAL(fftw, name), UNWRAP arguments);    \
+#define EXECUTE(name, inputs, parameters, arguments)                        \
+  EXPORT(void, name) parameters {                                           \
+    const Library& fftw = CALLERS_FFTW(name);                               \
+    const Plan* plan = fftlift::abi::plan_to_follow(p);                     \
+    if (plan == nullptr) return REAL(fftw, name) arguments;                 \
+    execute_known<inputs>(fftw, *plan, REAL(fftw, name), UNWRAP arguments); \
   }
 
 EXECUTE(execute, 0, (Handle p), (p))

@@ -1,10 +1,8 @@
-// These operators serve this library alone, which has its own libstdc++ and does not export them.
 #include "abi/exit_heap.h"
 
 #include <sys/mman.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <new>
 
 #include "core/units.h"
@@ -21,7 +19,7 @@ thread_local bool is_on = false;
     const Bytes more = std::max(size, 1_MiB);
     void* start =
         mmap(nullptr, more.size(), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (start == MAP_FAILED) return nullptr;
+    if (start == MAP_FAILED) throw std::bad_alloc();
     left = AddressRange::of(start, more);
   }
   std::byte* block = left.data();
@@ -33,23 +31,26 @@ thread_local bool is_on = false;
 
 void use_exit_heap(bool on) { is_on = on; }
 
-}  // namespace fftlift::abi
-
-// A sanitizer brings its own.
+// A sanitizer brings its own, and a shared libstdc++.
 #ifndef FFTLIFT_SANITIZED
 
-void* operator new(std::size_t size) {
-  void* block = fftlift::abi::is_on
-                    ? fftlift::abi::take_from_exit_heap({static_cast<fftlift::Index>(size)})
-                    : std::malloc(size);
-  if (block == nullptr) throw std::bad_alloc();
-  return block;
+// The linker sends this library's `new` and `delete` here, by --wrap. It has its own libstdc++.
+void* wrapped_new(std::size_t size) __asm__("__wrap__Znwm");
+void wrapped_delete(void* block) __asm__("__wrap__ZdlPv");
+void wrapped_sized_delete(void* block, std::size_t size) __asm__("__wrap__ZdlPvm");
+void* real_new(std::size_t size) __asm__("__real__Znwm");
+void real_delete(void* block) __asm__("__real__ZdlPv");
+
+void* wrapped_new(std::size_t size) {
+  return is_on ? take_from_exit_heap({static_cast<Index>(size)}) : real_new(size);
 }
 
-void operator delete(void* block) noexcept {
-  if (!fftlift::abi::is_on) std::free(block);
+void wrapped_delete(void* block) {
+  if (!is_on) real_delete(block);
 }
 
-void operator delete(void* block, std::size_t /*size*/) noexcept { operator delete(block); }
+void wrapped_sized_delete(void* block, std::size_t /*size*/) { wrapped_delete(block); }
 
 #endif
+
+}  // namespace fftlift::abi

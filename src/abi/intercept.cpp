@@ -40,7 +40,7 @@ void* plan(const fftw::Library& fftw, const Request& request,
   std::unique_ptr<Plan> plan;
   try {
     if (auto problem = describe())
-      plan.reset(new Plan{std::move(*problem), request.arrays, request.flags, fftw});
+      plan = std::make_unique<Plan>(std::move(*problem), request.arrays, request.flags, fftw);
   } catch (const std::bad_alloc&) {
     return real(request.flags);
   }

@@ -14,10 +14,11 @@ void* plan(const fftw::Library& fftw, const Request& request,
 
 void execute_known(const Plan& plan, const Arrays& arrays, FunctionRef<void()> real);
 
-// A plan that stays with FFTW costs one lookup and this, with no lock and no write.
-inline bool passes_through(const Plan* plan) {
-  return plan == nullptr ||
-         (!plan->is_followed && resident::attached_arrays.load(std::memory_order_relaxed) == 0);
+// Null if FFTW's own call is all that an execute needs. That costs no lock and no write.
+inline const Plan* plan_to_follow(const void* handle) {
+  if (resident::attached_arrays.load(std::memory_order_relaxed) > 0) return plan_table.find(handle);
+  const Plan* plan = plan_table.find_followed(handle);
+  return plan != nullptr && plan->is_followed ? plan : nullptr;
 }
 
 void* copy_plan(const fftw::Library& fftw, void* handle);

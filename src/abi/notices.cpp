@@ -21,10 +21,6 @@ bool is_cuda_name(std::string_view name) {
          std::isupper(static_cast<unsigned char>(name[prefix])) != 0;
 }
 
-AddressRange range_of(Word start, Word length) {
-  return AddressRange::of(reinterpret_cast<void*>(start), {length});
-}
-
 }  // namespace
 
 bool before_lookup(const char* name) {
@@ -55,23 +51,24 @@ Word call_beside_pins(Word number, const std::array<Word, 5>& arguments, Functio
   const Word result = real();
   PageWatch* watch = PageWatch::find();
   if (watch == nullptr || is_shielded()) return result;
-  const auto& [a, b, c, d, e] = arguments;
   const auto failed_with = [&](int error) {
     return static_cast<int>(result) == -1 && errno == error;
   };
+  // For madvise and mremap.
+  const auto range = AddressRange::of(reinterpret_cast<void*>(arguments[0]), {arguments[1]});
   if (number == SYS_madvise) {
-    watch->note_change(range_of(a, b));
+    watch->note_change(range);
   } else if (number == SYS_process_madvise) {
     watch->note_change({0, UINTPTR_MAX});
   } else if (number == SYS_ioctl && failed_with(EBUSY)) {
-    const uffdio_range wanted = reinterpret_cast<const uffdio_register*>(c)->range;
+    const uffdio_range wanted = reinterpret_cast<const uffdio_register*>(arguments[2])->range;
     shielded([&] { watch->give_up({wanted.start, wanted.start + wanted.len}); });
     return real();
   } else if (number == SYS_mremap && failed_with(EFAULT)) {
-    void* moved = nullptr;
+    std::byte* moved = nullptr;
     shielded([&] {
-      moved = remap_in_pieces(range_of(a, b), {c}, static_cast<int>(d),
-                              reinterpret_cast<std::byte*>(e));
+      moved = remap_in_pieces(range, {arguments[2]}, static_cast<int>(arguments[3]),
+                              reinterpret_cast<std::byte*>(arguments[4]));
     });
     if (moved != nullptr) return reinterpret_cast<Word>(moved);
   }

@@ -154,7 +154,7 @@ Outcome Engine::execute(std::shared_ptr<Itinerary> route, const Call& call, cons
   ++executes_;
   if (!holds_memory_.exchange(true)) housekeeper_.wake();
   for (bool has_retried = false, alone = false;;) {
-    const SharedLock<level::gpu_memory> turn(memory_turn_, alone);
+    const GpuMemoryLock turn(memory_turn_, alone);
     try {
       if (alone) free_idle_memory();
       pins_.drop_stale();
@@ -202,7 +202,7 @@ void Engine::warm_up(const Problem& problem) {
 
 bool Engine::may_shard() {
   if (!limits_.may_shard) return false;
-  const Lock<level::transfer> lock(checking_peers_);
+  const TransferLock lock(checking_peers_);
   if (!peers_work_) peers_work_ = peers_carry_data(*backend_, gpus());
   return *peers_work_;
 }
@@ -235,7 +235,7 @@ std::optional<Seconds> Engine::do_chores() {
   since_last_look_ = {};
   const Index executes = executes_;
   if (std::exchange(executes_at_last_look_, executes) != executes) return idle_memory_time;
-  const SharedLock<level::gpu_memory> alone(memory_turn_, true);
+  const GpuMemoryLock alone(memory_turn_, true);
   holds_memory_ = false;
   free_idle_memory();
   return std::nullopt;

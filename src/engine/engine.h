@@ -84,7 +84,7 @@ class Engine {
   Mover mover_;
   Housekeeper housekeeper_;
   PinCache pins_;
-  SharedMutex<level::gpu_memory> memory_turn_;  // an execute that found no memory tries again alone
+  GpuMemoryMutex memory_turn_;  // an execute that found no memory tries again alone
   std::atomic<Index> executes_{0};
   std::atomic<bool> holds_memory_{false};
   Index executes_at_last_look_ = 0;

@@ -137,7 +137,7 @@ class Journey {
 
   // True once the trip needs no more calls.
   bool pump() {
-    const Lock<level::transfer> lock(pumping_);
+    const TransferLock lock(pumping_);
     while (!failed_ && step()) continue;
     return progress_.launched == progress_.tiles.size() &&
            std::ranges::all_of(conveyors_, &Conveyor::is_done);
@@ -145,7 +145,7 @@ class Journey {
 
   void step_unless_busy() {
     if (!pumping_.native.try_lock()) return;
-    const Lock<level::transfer> lock(pumping_, std::adopt_lock);
+    const TransferLock lock(pumping_, std::adopt_lock);
     // A failure must be known before the next thread takes the lock.
     if (!failed_) attempt([&] { step(); });
   }

@@ -16,7 +16,8 @@ class DeferredPlan {
   // Null until it has been measured. It suits the arrays that the program's plan does.
   [[nodiscard]] const Client::Plan* measured() const { return is_measured_ ? &*plan_ : nullptr; }
 
-  // Measures on scratch arrays, unless memory is short. The caller holds the planner.
+  // Measures on scratch arrays, unless memory is short. The caller holds the planner, and cannot be
+  // cancelled.
   void measure_while_planning() noexcept;
   // The same at any other time, unless the planner stays in use.
   void measure();

@@ -39,15 +39,15 @@ Search::Search(const Answers& answers) : answers_(answers) {
   for_each_object([&](const LoadedObject& object) { objects_.push_back(object); });
   std::unordered_map<std::string_view, std::size_t> by_name;
   for (const LoadedObject& object : objects_) {
-    for (const std::string_view name : {object.soname(), file_name(object.path())})
+    for (const std::string_view name : {object.soname(), object.path(), file_name(object.path())})
       by_name.emplace(name, place_of(object));
     is_fftlift_.push_back(object.find("fftlift_version") != nullptr);
   }
   for (const LoadedObject& object : objects_) {
     std::vector<std::size_t>& needs = needs_.emplace_back();
     for (const std::string_view name : object.texts(DT_NEEDED)) {
-      if (const auto found = by_name.find(file_name(name)); found != by_name.end())
-        needs.push_back(found->second);
+      const auto found = by_name.find(by_name.contains(name) ? name : file_name(name));
+      if (found != by_name.end()) needs.push_back(found->second);
     }
   }
 

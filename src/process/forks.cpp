@@ -24,7 +24,7 @@ void prepare() {
     void (*work)() = before_fork;
     if (!process_page().fork.close() || work == nullptr) return;
     try {
-      on_large_stack([&] { work(); });
+      work();
     } catch (const std::exception&) {
       return;  // the fork is then only slower
     }

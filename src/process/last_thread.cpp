@@ -44,7 +44,8 @@ bool is_helper(pid_t thread, std::string_view status) {
   std::uint64_t blocked = 0;
   std::from_chars(mask.begin(), mask.end(), blocked, 16);
   return (blocked >> (SIGTERM - 1U) & 1U) != 0 &&
-         (name.starts_with("fftlift-") || (is_cudas_name(name) && !is_shielded(thread)));
+         (name.starts_with("fftlift-") ||
+          (is_cudas_name(name) && shield_of(thread) == Shield::none));
 }
 
 // All but the calling one.

@@ -8,5 +8,7 @@ namespace fftlift {
 bool is_loader_busy();
 // The same for other threads only. The lock is recursive, so its owner may call the loader.
 bool is_loader_busy_elsewhere();
+// The same for this thread only, and false until one of the others has been asked.
+bool is_known_inside_loader();
 
 }  // namespace fftlift

@@ -61,17 +61,10 @@ struct THREAD_SAFETY(capability("mutex")) Mutex {
 
 using LeafMutex = Mutex<level::leaf>;
 
-template <const LockLevel& Level>
-class THREAD_SAFETY(scoped_lockable) Lock {
+class HeldMutex {
  public:
-  explicit Lock(Mutex<Level>& mutex) THREAD_SAFETY(acquire_capability(mutex, Level))
-      : lock_((Level.enter(), mutex.native)) {}
-  // For a mutex that `native.try_lock()` has just taken.
-  Lock(Mutex<Level>& mutex, std::adopt_lock_t adopt) THREAD_SAFETY(acquire_capability(mutex, Level))
-      : lock_((Level.enter(), mutex.native), adopt) {}
-  Lock(const Lock&) = delete;
-  Lock& operator=(const Lock&) = delete;
-  ~Lock() THREAD_SAFETY(release_capability()) { Level.leave(); }
+  HeldMutex(const HeldMutex&) = delete;
+  HeldMutex& operator=(const HeldMutex&) = delete;
 
   // May wake for no reason, so call it in a loop.
   void wait(std::condition_variable& condition) { condition.wait(lock_); }
@@ -80,37 +73,57 @@ class THREAD_SAFETY(scoped_lockable) Lock {
   template <class Work>
   void unlocked(Work work) noexcept {
     lock_.unlock();
-    Level.leave();
+    level_.leave();
     work();
-    Level.enter();
+    level_.enter();
     lock_.lock();
   }
 
+ protected:
+  template <class... Adopt>
+  HeldMutex(const LockLevel& level, std::mutex& mutex, Adopt... adopt)
+      : level_(level), lock_((level.enter(), mutex), adopt...) {}
+  ~HeldMutex() { level_.leave(); }
+
  private:
+  const LockLevel& level_;
   std::unique_lock<std::mutex> lock_;
 };
 
-using LeafLock = Lock<level::leaf>;
+// Holds a mutex and its level. The second form is for one that `native.try_lock()` has just taken.
+// It is a macro because the analysis cannot follow a level that is a template's argument.
+#define DEFINE_LOCK(Name, place)                                                       \
+  struct THREAD_SAFETY(scoped_lockable) Name : HeldMutex {                             \
+    explicit Name(Mutex<place>& mutex) THREAD_SAFETY(acquire_capability(mutex, place)) \
+        : HeldMutex(place, mutex.native) {}                                            \
+    Name(Mutex<place>& mutex, std::adopt_lock_t adopt)                                 \
+        THREAD_SAFETY(acquire_capability(mutex, place))                                \
+        : HeldMutex(place, mutex.native, adopt) {}                                     \
+    ~Name() THREAD_SAFETY(release_capability()) {}                                     \
+  }
+
+DEFINE_LOCK(ResidentLock, level::resident);
+DEFINE_LOCK(TransferLock, level::transfer);
+DEFINE_LOCK(LeafLock, level::leaf);
 
 // Its exclusive side cannot be starved, as std::shared_mutex's can.
-template <const LockLevel& Level>
-struct THREAD_SAFETY(capability("mutex")) SharedMutex {
+struct GpuMemoryMutex {
   pthread_rwlock_t native = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
 };
 
-template <const LockLevel& Level>
-class THREAD_SAFETY(scoped_lockable) SharedLock {
+class THREAD_SAFETY(scoped_lockable) GpuMemoryLock {
  public:
-  SharedLock(SharedMutex<Level>& mutex, bool exclusive) THREAD_SAFETY(acquire_capability(Level))
+  GpuMemoryLock(GpuMemoryMutex& mutex, bool exclusive)
+      THREAD_SAFETY(acquire_capability(level::gpu_memory))
       : native_(mutex.native) {
-    Level.enter();
+    level::gpu_memory.enter();
     (exclusive ? pthread_rwlock_wrlock : pthread_rwlock_rdlock)(&native_);
   }
-  SharedLock(const SharedLock&) = delete;
-  SharedLock& operator=(const SharedLock&) = delete;
-  ~SharedLock() THREAD_SAFETY(release_capability()) {
+  GpuMemoryLock(const GpuMemoryLock&) = delete;
+  GpuMemoryLock& operator=(const GpuMemoryLock&) = delete;
+  ~GpuMemoryLock() THREAD_SAFETY(release_capability()) {
     pthread_rwlock_unlock(&native_);
-    Level.leave();
+    level::gpu_memory.leave();
   }
 
  private:

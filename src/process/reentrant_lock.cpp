@@ -1,6 +1,7 @@
 #include "process/reentrant_lock.h"
 
 #include "process/forks.h"
+#include "process/shield.h"
 #include "process/threads.h"
 
 namespace fftlift {
@@ -16,7 +17,7 @@ ReentrantLock::Hold::Hold(ReentrantLock& lock, Seconds patience) {
     taken_ = &lock;
     return true;
   };
-  if (!is_mine()) sleep_until(is_mine, patience);
+  if (!is_mine()) uncancellable([&] { sleep_until(is_mine, patience); });
 }
 
 }  // namespace fftlift

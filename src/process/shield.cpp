@@ -8,6 +8,7 @@
 #include <cfenv>
 #include <csignal>
 
+#include "process/loader_lock.h"
 #include "process/threads.h"
 
 namespace fftlift {
@@ -15,7 +16,8 @@ namespace {
 
 thread_local bool is_inside = false;
 
-// Two threads may share an entry, and one of them then passes for unshielded, which is safe.
+// The thread's id, negated inside the loader. Two threads may share an entry, and one of them then
+// passes for unshielded, which at worst sends a transform to FFTW.
 std::atomic<pid_t>& entry_for(pid_t thread) {
   static constinit std::array<std::atomic<pid_t>, 1024> threads{};
   return threads[static_cast<std::size_t>(thread) % threads.size()];
@@ -51,12 +53,12 @@ void shielded(FunctionRef<void()> work) {
     std::fenv_t floats;
     std::fegetenv(&floats);
     std::fesetenv(FE_DFL_ENV);
-    pid_t self = thread_id();
-    entry_for(self) = self;
+    std::atomic<pid_t>& entry = entry_for(thread_id());
+    pid_t self = entry = is_known_inside_loader() ? -thread_id() : thread_id();
     is_inside = true;
     work();
     is_inside = false;
-    entry_for(self).compare_exchange_strong(self, 0);
+    entry.compare_exchange_strong(self, 0);
     std::fesetenv(&floats);
   });
   pthread_sigmask(SIG_SETMASK, &mask, nullptr);
@@ -64,6 +66,10 @@ void shielded(FunctionRef<void()> work) {
 
 bool is_shielded() { return is_inside; }
 
-bool is_shielded(pid_t thread) { return entry_for(thread) == thread; }
+Shield shield_of(pid_t thread) {
+  const pid_t entry = entry_for(thread);
+  if (entry == -thread) return Shield::inside_loader;
+  return entry == thread ? Shield::outside_loader : Shield::none;
+}
 
 }  // namespace fftlift

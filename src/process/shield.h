@@ -6,6 +6,8 @@
 
 #include <sys/types.h>
 
+#include <cstdint>
+
 #include "core/function_ref.h"
 
 namespace fftlift {
@@ -18,8 +20,11 @@ void uncancellable(FunctionRef<void()> work);
 // inherit the mask and never take the program's signals. Every Mutex is taken under this.
 void shielded(FunctionRef<void()> work);
 
-// True while that thread is in `shielded`, and so does fftlift's work and not the program's.
+// True while this thread is in `shielded`, and so does fftlift's work and not the program's.
 bool is_shielded();
-bool is_shielded(pid_t thread);
+
+// The same of any thread, and whether it came from the program's own dlopen.
+enum class Shield : std::uint8_t { none, outside_loader, inside_loader };
+Shield shield_of(pid_t thread);
 
 }  // namespace fftlift

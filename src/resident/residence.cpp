@@ -111,7 +111,7 @@ std::vector<Array*> Visit::arrays_over(const std::vector<AddressRange>& ranges) 
 }
 
 bool touches_any(const std::vector<AddressRange>& ranges) {
-  const Lock<level::resident> lock(residence().mutex);
+  const ResidentLock lock(residence().mutex);
   return std::ranges::any_of(residence().arrays,
                              [&](const auto& each) { return overlaps_any(each.second, ranges); });
 }

@@ -28,7 +28,7 @@ class Visit {
 
  private:
   Residence& all_;
-  Lock<level::resident> lock_;
+  ResidentLock lock_;
   std::optional<Lifecycle::Access> engine_;
 };
 

@@ -31,7 +31,7 @@ void PlanTable::insert(const void* handle, std::unique_ptr<Plan>& plan) {
   if (buckets_ == nullptr || size_ >= buckets_.load()->first.size()) grow();
   ++size_;
   buckets_.load()->add(handle, plan.get());
-  static_cast<void>(plan.release());
+  if (plan.release()->is_followed) ++followed_[hash_of(handle, followed_bits)];
 }
 
 std::unique_ptr<Plan> PlanTable::remove(const void* handle) noexcept {
@@ -40,7 +40,9 @@ std::unique_ptr<Plan> PlanTable::remove(const void* handle) noexcept {
   Node* node = buckets_.load()->find(handle, handle);
   node->handle.store(nullptr, std::memory_order_release);
   --size_;
-  return std::unique_ptr<Plan>(node->plan.exchange(nullptr));
+  std::unique_ptr<Plan> plan(node->plan.exchange(nullptr));
+  if (plan->is_followed) --followed_[hash_of(handle, followed_bits)];
+  return plan;
 }
 
 }  // namespace fftlift

@@ -15,6 +15,9 @@ struct Record;
 
 // Once it is in the table, only the mutable members change.
 struct Plan {
+  Plan(Problem planned, const Arrays& on, unsigned planner_flags, const fftw::Library& by)
+      : problem(std::move(planned)), arrays(on), flags(planner_flags), library(by) {}
+
   Problem problem;  // as planned
   Arrays arrays;
   unsigned flags;
@@ -51,11 +54,24 @@ class PlanTable {
     return node == nullptr ? nullptr : node->plan.load(std::memory_order_acquire);
   }
 
+  // Null for most plans that are not followed, from a table that stays in the cache.
+  [[nodiscard]] const Plan* find_followed(const void* handle) const {
+    return followed_[hash_of(handle, followed_bits)].load(std::memory_order_relaxed) == 0
+               ? nullptr
+               : find(handle);
+  }
+
   // There must be no entry for the handle. If this throws, `plan` is still the caller's.
   void insert(const void* handle, std::unique_ptr<Plan>& plan);
   std::unique_ptr<Plan> remove(const void* handle) noexcept;
 
  private:
+  static constexpr unsigned followed_bits = 12;
+
+  static std::size_t hash_of(const void* handle, unsigned bits) {
+    return reinterpret_cast<std::uintptr_t>(handle) * 0x9e3779b97f4a7c15 >> (64 - bits);
+  }
+
   struct Node {
     std::atomic<const void*> handle{nullptr};
     std::atomic<Plan*> plan{nullptr};
@@ -69,8 +85,7 @@ class PlanTable {
     std::vector<Node> first = std::vector<Node>(std::size_t{1} << bits);
 
     [[nodiscard]] Node& bucket_of(const void* handle) const {
-      return const_cast<Node&>(
-          first[reinterpret_cast<std::uintptr_t>(handle) * 0x9e3779b97f4a7c15 >> (64 - bits)]);
+      return const_cast<Node&>(first[hash_of(handle, bits)]);
     }
     [[nodiscard]] Node* find(const void* handle, const void* wanted) const {
       Node* node = &bucket_of(handle);
@@ -85,6 +100,7 @@ class PlanTable {
   void grow();
 
   std::atomic<const Buckets*> buckets_{nullptr};
+  std::array<std::atomic<std::uint32_t>, std::size_t{1} << followed_bits> followed_{};  // counts
   std::size_t size_ = 0;
   ReentrantLock changing_;
 };

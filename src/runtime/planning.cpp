@@ -90,7 +90,7 @@ void* Runtime::real_plan_for(Plan& plan, FunctionRef<void*(unsigned)> plan_on_ff
   if (!skips) {
     // The wisdom has only a mark from a run on a GPU, and the program's arrays must stay as they
     // are.
-    plan.deferred->measure_while_planning();
+    uncancellable([&] { plan.deferred->measure_while_planning(); });
     if (void* from_wisdom = plan_on_fftw(flags)) {
       plan.deferred.reset();
       return from_wisdom;

@@ -28,6 +28,19 @@ void time_small_executes(int thread_count) {
               time.count() / executes * 1e9);
 }
 
+void time_live_plans(std::size_t count) {
+  std::vector<double> arrays(16 * count);
+  std::vector<fftw_plan> plans(count);
+  for (std::size_t i = 0; i < count; ++i) {
+    fftw_complex* array = as_complex(&arrays[16 * i]);
+    plans[i] = fftw_plan_dft_1d(8, array, array, FFTW_FORWARD, FFTW_ESTIMATE);
+  }
+  const Seconds time = median_time([&] { std::ranges::for_each(plans, fftw_execute); });
+  std::printf("execute of length 8, in turn among %zu plans: %.1f ns\n", count,
+              time.count() / static_cast<double>(count) * 1e9);
+  std::ranges::for_each(plans, fftw_destroy_plan);
+}
+
 void time_planning(int side, unsigned flags, const char* name) {
   fftw_complex* array =
       fftw_alloc_complex(static_cast<std::size_t>(side) * static_cast<std::size_t>(side));
@@ -56,4 +69,5 @@ int main(int argc, char** argv) {
     for (int i = 0; i < 100; ++i) const Impulse planned(64);
   });
   std::printf("plan and destroy of length 64: %.2f us\n", replanning.count() * 1e4);
+  for (const std::size_t count : {1'000UL, 1'000'000UL}) time_live_plans(count);
 }

@@ -10,6 +10,9 @@ Finished expect_success(const Command& command, int gpus, Variables more = {}) {
   BOOST_TEST(finished.status == 0,
              command[0] << " on " << gpus << ": " << finished.out << finished.err);
   BOOST_TEST((finished.reports.at(0).usage.link_traffic > Bytes{}) == (gpus > 0));
+  more["FFTLIFT_REPORT"] = "";
+  BOOST_TEST(run(command, on_device(more, std::max(gpus, 1))).status == 0,
+             command[0] << " with no report");
   return finished;
 }
 

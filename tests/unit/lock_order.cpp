@@ -9,7 +9,7 @@ int guarded GUARDED_BY(inner) = 0;
 
 void out_of_order() {
   const LeafLock first(inner);
-  const Lock<level::resident> second(outer);
+  const ResidentLock second(outer);
 }
 
 void unguarded() { ++guarded; }

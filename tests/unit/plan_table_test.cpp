@@ -18,7 +18,8 @@ const void* handle_for(unsigned number) {
 void add_numbered(unsigned number) {
   static const fftw::Library& library =
       *fftw::default_library(Precision::f64, fftw::function_named("execute"));
-  std::unique_ptr<Plan> plan(new Plan{{}, {}, number, library});
+  auto plan = std::make_unique<Plan>(Problem{}, Arrays{}, number, library);
+  plan->is_followed = number % 100 == 0;
   fftlift::plan_table.insert(handle_for(number), plan);
 }
 
@@ -34,7 +35,8 @@ BOOST_AUTO_TEST_CASE(it_grows_under_a_reader_and_loses_nothing) {
   add_numbered(most);
   {
     const std::jthread reader([&](const std::stop_token& stop) {
-      while (!stop.stop_requested()) misses += table.find(handle_for(most)) == nullptr ? 1 : 0;
+      while (!stop.stop_requested())
+        misses += table.find_followed(handle_for(most)) == nullptr ? 1 : 0;
     });
     std::mt19937 random(test_seed());
     for (unsigned turn = 0; turn < 3 * most; ++turn) {
@@ -52,6 +54,7 @@ BOOST_AUTO_TEST_CASE(it_grows_under_a_reader_and_loses_nothing) {
     misses += (plan ? is_live[number] && plan->flags == number : !is_live[number]) ? 0 : 1;
   }
   BOOST_TEST(misses == 0);
+  BOOST_TEST(table.remove(handle_for(most))->is_followed);
 }
 
 BOOST_AUTO_TEST_SUITE_END()
