@@ -73,7 +73,7 @@ if(FFTLIFT_TESTS)
 endif()
 
 install(FILES docs/fftlift.1 DESTINATION share/man/man1)
-install(FILES README.md LICENSE DESTINATION share/doc/fftlift)
+install(FILES README.md CHANGELOG.md LICENSE DESTINATION share/doc/fftlift)
 install(DIRECTORY docs DESTINATION share/doc/fftlift PATTERN *.1 EXCLUDE)
 
 set(CPACK_GENERATOR TGZ DEB)

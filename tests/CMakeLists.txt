@@ -31,7 +31,7 @@ if(NOT TARGET Boost::unit_test_framework)
 endif()
 find_library(FFTW_fftw3f_threads fftw3f_threads REQUIRED)
 target_compile_definitions(fftlift_tests PRIVATE FFTLIFT_FFTW_HEADER="${FFTW_INCLUDE_DIR}/fftw3.h"
-  FFTLIFT_CUDART="${CUDA_cudart_LIBRARY}"
+  FFTLIFT_CUDART="libcudart.so.${CUDAToolkit_VERSION_MAJOR}"
   FFTLIFT_FFTW_LIBRARIES="${FFTW_fftw3}","${FFTW_fftw3f}","${FFTW_fftw3_threads}","${FFTW_fftw3f_threads}")
 add_dependencies(fftlift_tests fftlift_sim fftlift_by_path cases cases_relinked cases_module plugin_host resident
   wave row_filter split_step_host)
