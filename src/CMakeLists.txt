@@ -44,7 +44,7 @@ fftlift_layer(planner USES core SOURCES cpu_model.cpp model.cpp plan_reading.cpp
 fftlift_layer(device USES core SOURCES host_steps.cpp loader.cpp)
 
 fftlift_layer(fftw USES process SOURCES client.cpp deferred_plan.cpp fingerprint.cpp loading.cpp
-  registry.cpp search.cpp wisdom.cpp)
+  planner_gate.cpp registry.cpp search.cpp shared_wisdom.cpp wisdom.cpp)
 target_compile_definitions(fftlift_fftw PRIVATE FFTLIFT_FFTW_FOLDER="${FFTW_FOLDER}")
 
 fftlift_layer(engine USES planner device process SOURCES conveyor.cpp crew.cpp engine.cpp

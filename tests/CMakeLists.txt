@@ -8,6 +8,7 @@ add_library(fftlift_sim MODULE sim/backend.cpp sim/dft.cpp sim/held_pages.cpp si
   sim/stream.cpp sim/world.cpp)
 target_include_directories(fftlift_sim PRIVATE .)
 target_link_libraries(fftlift_sim PRIVATE fftlift_device fftlift_process)
+fftlift_guest_library(fftlift_sim ${CMAKE_CURRENT_SOURCE_DIR}/sim/exports.map)
 
 add_library(fftlift_test_support STATIC support/process.cpp support/random_problem.cpp
   support/setup.cpp support/trial.cpp)

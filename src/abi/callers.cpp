@@ -1,9 +1,12 @@
 #include "abi/callers.h"
 
+#include <dlfcn.h>
+
 #include <cstring>
 
 #include "abi/notices.h"
 #include "core/log.h"
+#include "core/mappings.h"
 #include "fftw/loading.h"
 #include "fftw/search.h"
 #include "process/shield.h"
@@ -23,13 +26,12 @@ using fftw::Function;
 using fftw::Library;
 using fftw::Search;
 
-const EntryPoint* entry_point_named(std::string_view symbol) {
-  if (!is_fftw_name(symbol)) return nullptr;
-  if (symbol.ends_with("__")) symbol.remove_suffix(1);
-  const auto* found =
-      std::ranges::find(+first_entry_point, +last_entry_point, symbol, &EntryPoint::symbol);
-  return found == +last_entry_point ? nullptr : found;
+bool is_fftw_name(std::string_view symbol) {
+  return symbol.starts_with("fftw") || symbol.starts_with("dfftw_") || symbol.starts_with("sfftw_");
 }
+
+// Guarded by the fixing of the objects.
+constinit LoadCounts seen;
 
 void* exported_address(const EntryPoint& entry) { return entry.address(most_bound_libraries); }
 
@@ -66,6 +68,7 @@ const Library* library_of_import(Search& search, const LoadedObject& object,
                                  const LoadedObject::Import& import, const EntryPoint& entry) {
   const void* target = __atomic_load_n(import.slot, __ATOMIC_RELAXED);
   const Library* shared = note_for_all_callers(search, entry.precision, entry.function);
+  if (!search.is_global()) return nullptr;
   if (target == exported_address(entry))
     return shared != nullptr ? nullptr
                              : search.for_caller(&object, entry.precision, entry.function);
@@ -143,20 +146,27 @@ const Library* search_for_caller(Precision precision, Function function,
     if (library != nullptr || !search.is_final()) return;
     library = search.for_caller(likely_caller(search, precision, function, return_address),
                                 precision, function);
-    if (search.is_global()) bind_imports(search);
+    bind_imports(search);
   });
   return library;
 }
 
 }  // namespace
 
+const EntryPoint* entry_point_named(std::string_view symbol) {
+  if (!is_fftw_name(symbol)) return nullptr;
+  if (symbol.ends_with("__")) symbol.remove_suffix(1);
+  const auto* found =
+      std::ranges::find(+first_entry_point, +last_entry_point, symbol, &EntryPoint::symbol);
+  return found == +last_entry_point ? nullptr : found;
+}
+
 const Library& find_callers_library(Precision precision, Function function,
                                     const void* return_address) {
   // For calls through a pointer to the exported function, which come here each time.
   struct Recent {
     LoadCounts counts;
-    const void* return_address = nullptr;
-    Function function{};
+    std::uintptr_t page = 0;  // of the return address
     const Library* library = nullptr;
   };
   thread_local constinit std::array<Recent, 8> recent{};
@@ -164,9 +174,11 @@ const Library& find_callers_library(Precision precision, Function function,
   const Library* library = nullptr;
   shielded([&] {
     const LoadCounts counts = load_counts();
+    const std::uintptr_t page =
+        reinterpret_cast<std::uintptr_t>(return_address) / page_size().size();
     const auto* known = std::ranges::find_if(recent, [&](const Recent& each) {
-      return each.counts == counts && each.return_address == return_address &&
-             each.function == function && each.library->precision == precision;
+      return each.counts == counts && each.page == page && each.library->precision == precision &&
+             each.library->find(function) != nullptr;
     });
     library = known != recent.end() ? known->library
                                     : search_for_caller(precision, function, return_address);
@@ -176,37 +188,47 @@ const Library& find_callers_library(Precision precision, Function function,
                    ": fftlift needs FFTW 3's shared libraries (" + fftw::file_stem(precision) +
                    ".so.3), installed or on LD_LIBRARY_PATH");
     }
-    if (known == recent.end())
-      recent[next++ % recent.size()] = {counts, return_address, function, library};
+    if (known == recent.end()) recent[next++ % recent.size()] = {counts, page, library};
   });
   return *library;
 }
 
-void* routed_symbol(void* handle, const char* symbol, void* found) {
-  const EntryPoint* entry = entry_point_named(symbol);
-  if (entry == nullptr || found == nullptr) return found;
+void* routed_symbol(void* handle, const char* symbol, void* found, const void* return_address) {
+  const EntryPoint& entry = *entry_point_named(symbol);
+  if (found == nullptr) return found;
   void* routed = nullptr;
   shielded([&] {
     Search::run([&](Search& search) {
-      const LoadedObject* root = search.object_at(static_cast<const link_map*>(handle)->l_ld);
-      if (root == nullptr) return;
-      note_for_all_callers(search, entry->precision, entry->function);
+      const LoadedObject* root = search.object_at(
+          handle == RTLD_DEFAULT ? return_address : static_cast<const link_map*>(handle)->l_ld);
+      note_for_all_callers(search, entry.precision, entry.function);
       const Library* library = nullptr;
-      if (found == search.find_within(*root, symbol)) {
-        library = search.within(*root, entry->precision, entry->function);
-      } else if (found == exported_address(*entry) && root != search.objects().data()) {
-        library = search.for_caller(root, entry->precision, entry->function);
+      if (found == exported_address(entry)) {
+        library = search.for_caller(root, entry.precision, entry.function);
+      } else if (handle != RTLD_DEFAULT && root != nullptr &&
+                 found == search.find_within(*root, symbol)) {
+        library = search.within(*root, entry.precision, entry.function);
       }
       routed =
-          library != nullptr && search.is_final() ? address_for(search, *entry, *library) : nullptr;
+          library != nullptr && search.is_final() ? address_for(search, entry, *library) : nullptr;
     });
   });
   return routed != nullptr ? routed : found;
 }
 
+void bind_first_libraries() {
+  bool is_linked = false;
+  with_objects_fixed([&](LoadCounts counts) {
+    seen = counts;
+    for_each_object([&](const LoadedObject& object) {
+      for (const std::string_view name : object.texts(DT_NEEDED))
+        is_linked = is_linked || name.find("libfftlift") != std::string_view::npos;
+    });
+  });
+  if (is_linked) shielded([] { Search::run([](Search& search) { bind_imports(search); }); });
+}
+
 bool bind_new_libraries() {
-  // Guarded by the fixing of the objects.
-  static constinit LoadCounts seen;
   bool has_new = false;
   bool has_importer = false;
   with_objects_fixed([&](LoadCounts counts) {

@@ -80,10 +80,12 @@ struct Forms<precision, exported> {
   }
 };
 
-inline bool is_fftw_name(std::string_view symbol) {
-  return symbol.starts_with("fftw") || symbol.starts_with("dfftw_") || symbol.starts_with("sfftw_");
-}
+// Null if fftlift exports no such function of FFTW's.
+const EntryPoint* entry_point_named(std::string_view symbol);
 
+// As fftlift is loaded. If it was linked in place of FFTW, that is loaded now, as it would have
+// been.
+void bind_first_libraries();
 // Binds the FFTW imports of libraries that have been opened since the last call. False if none has.
 bool bind_new_libraries();
 

@@ -123,7 +123,7 @@ SUBROUTINE(import_system_wisdom, (int* ok), *ok = FFTW(import_system_wisdom)())
 FORTRAN_FORWARD(print_plan, (void** p), void* shown = fftlift::abi::measured_plan(fftw, *p),
                 (&shown))
 FORTRAN_FORWARD(export_wisdom, (void* write_char, void* data),
-                const fftlift::fftw::PlannerHold hold(fftw.instance), (write_char, data))
+                const fftlift::fftw::PlannerUse use(fftw.instance), (write_char, data))
 FORTRAN_FORWARD(import_wisdom, (int* ok, void* read_char, void* data),
-                const fftlift::fftw::PlannerHold hold(fftw.instance);
-                ++fftw.instance.wisdom_changes, (ok, read_char, data))
+                const fftlift::fftw::PlannerUse use(fftw.instance);
+                fftw.instance.note_import(), (ok, read_char, data))

@@ -7,14 +7,30 @@ namespace fftlift::abi {
 namespace {
 
 // FFTW's planners call each other through the dynamic linker, and so come back here.
-thread_local bool is_planning = false;
-
 class Planning {
  public:
-  Planning() { is_planning = true; }
+  [[gnu::always_inline]] explicit Planning(const Request& request) {
+    outer = {__builtin_frame_address(0), request.arrays};
+  }
   Planning(const Planning&) = delete;
   Planning& operator=(const Planning&) = delete;
-  ~Planning() { is_planning = false; }
+  ~Planning() { outer = {}; }
+
+  // A longjmp out of the planner leaves `outer` behind, so a nested call must also look like one:
+  // on the same arrays, and a little further down the same stack.
+  [[gnu::always_inline]] static bool is_nested(const Request& request) {
+    constexpr std::uintptr_t most_depth = 65536;
+    const auto depth = reinterpret_cast<std::uintptr_t>(outer.frame) -
+                       reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0));
+    return depth > 0 && depth < most_depth && outer.arrays == request.arrays;
+  }
+
+ private:
+  struct Outer {
+    const void* frame;
+    Arrays arrays;
+  };
+  static inline thread_local Outer outer{};
 };
 
 const Plan* find_plan(const fftw::Library& fftw, const void* handle) {
@@ -22,7 +38,7 @@ const Plan* find_plan(const fftw::Library& fftw, const void* handle) {
   return plan != nullptr && plan->describes(fftw, handle) ? plan : nullptr;
 }
 
-// The caller holds this FFTW's planner.
+// The caller is using this FFTW's planner.
 void forget(const fftw::Library& fftw, const void* handle) {
   const std::unique_ptr<Plan> plan = plan_table.remove(handle);
   // Another FFTW's plan, which unseen code destroyed. That FFTW may be busy, or unloaded.
@@ -34,9 +50,9 @@ void forget(const fftw::Library& fftw, const void* handle) {
 
 void* plan(const fftw::Library& fftw, const Request& request,
            FunctionRef<std::optional<Problem>()> describe, FunctionRef<void*(unsigned)> real) {
-  const fftw::PlannerHold hold(fftw.instance);
-  if (is_planning) return real(request.flags);
-  const Planning planning;
+  const fftw::PlannerUse use(fftw.instance);
+  if (Planning::is_nested(request)) return real(request.flags);
+  const Planning planning(request);
   std::unique_ptr<Plan> plan;
   try {
     if (auto problem = describe())
@@ -67,7 +83,7 @@ void execute_known(const Plan& plan, const Arrays& arrays, FunctionRef<void()> r
 // Counting the copies ourselves also works over an FFTW that lacks this function.
 void* copy_plan(const fftw::Library& fftw, void* handle) {
   if (handle == nullptr) return nullptr;
-  const fftw::PlannerHold hold(fftw.instance);
+  const fftw::PlannerUse use(fftw.instance);
   auto* real = reinterpret_cast<void* (*)(void*)>(fftw.find(fftw::function_named("copy_plan")));
   const Plan* plan = find_plan(fftw, handle);
   if (plan != nullptr) ++plan->copies;
@@ -75,7 +91,7 @@ void* copy_plan(const fftw::Library& fftw, void* handle) {
 }
 
 void destroy_plan(const fftw::Library& fftw, void* handle) {
-  const fftw::PlannerHold hold(fftw.instance);
+  const fftw::PlannerUse use(fftw.instance);
   const Plan* plan = handle == nullptr ? nullptr : plan_table.find(handle);
   if (plan != nullptr && --plan->copies > 0 && plan->describes(fftw, handle)) {
     if (fftw.find(fftw::function_named("copy_plan")) == nullptr) return;

@@ -3,6 +3,7 @@
 
 #include "abi/describe.h"
 #include "core/function_ref.h"
+#include "fftw/planner_gate.h"
 #include "resident/attached.h"
 #include "runtime/plan_table.h"
 

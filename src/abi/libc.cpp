@@ -8,9 +8,9 @@
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 
-#include <cerrno>
-
 #include "abi/notices.h"
+#include "process/exits.h"
+#include "process/shield.h"
 
 namespace {
 
@@ -73,11 +73,14 @@ constexpr bool concerns_pins(Word number, Word second, Word third, Word fourth) 
   });
 }
 
+constinit bool is_ready = false;
+
 // Looking them up at their first call could wait for the loader, or be in a signal handler.
 [[gnu::constructor]] void find_next_definitions() {
   next_dlsym.get();
   next_atexit.get();
   for (auto* next : {&next_ioctl, &next_madvise, &next_mremap, &next_syscall}) next->get();
+  is_ready = true;
 }
 
 }  // namespace
@@ -90,15 +93,24 @@ constexpr bool concerns_pins(Word number, Word second, Word third, Word fourth) 
 
 // Programs that load FFTW by handle get their functions here, and a CUDA runtime gets the driver's.
 STAND_IN(void*, dlsym, (void* handle, const char* name)) {
-  if (handle != RTLD_DEFAULT && handle != RTLD_NEXT && fftlift::abi::before_lookup(name)) {
-    return fftlift::abi::routed_symbol(handle, name, next_dlsym.get()(handle, name));
+  if (handle != RTLD_NEXT && is_ready && fftlift::abi::before_lookup(handle, name)) {
+    return fftlift::abi::routed_symbol(handle, name, next_dlsym.get()(handle, name),
+                                       __builtin_return_address(0));
   }
   return next_dlsym.get()(handle, name);
 }
 
+// A library calls this, if it exists, before its constructors, which may already use FFTW's
+// imports.
+STAND_IN(void, __gmon_start__, ()) {
+  if (is_ready) fftlift::abi::after_loading();
+}
+
 // CUDA registers the handlers that tear it down here.
 STAND_IN(int, __cxa_atexit, (void (*handler)(void*), void* argument, void* library)) {
-  return fftlift::abi::register_exit_handler(next_atexit.get(), handler, argument, library);
+  if (fftlift::has_exit_handler && fftlift::is_shielded())
+    return fftlift::register_guarded(next_atexit.get(), handler, argument, library);
+  return next_atexit.get()(handler, argument, library);
 }
 
 // The program may want a userfaultfd of its own on memory that fftlift watches.

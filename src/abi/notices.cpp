@@ -1,5 +1,6 @@
 #include "abi/notices.h"
 
+#include <dlfcn.h>
 #include <linux/userfaultfd.h>
 #include <sys/syscall.h>
 
@@ -21,30 +22,31 @@ bool is_cuda_name(std::string_view name) {
          std::isupper(static_cast<unsigned char>(name[prefix])) != 0;
 }
 
-}  // namespace
-
-bool before_lookup(const char* name) {
-  // Our own lookups, and CUDA's on our behalf.
-  if (is_shielded()) return false;
-  const bool is_cuda = is_cuda_name(name);
-  if (is_cuda) PinCache::note_program_uses_cuda();
+void look_at_libraries(bool program_uses_cuda) {
+  if (program_uses_cuda) PinCache::note_program_uses_cuda();
   shielded([&] {
     try {
       const ForkDelay delay;
-      const bool has_loaded = delay && bind_new_libraries();
+      const bool has_loaded = bind_new_libraries();
       Runtime* runtime = Runtime::find();
-      if (runtime != nullptr && (has_loaded || is_cuda)) runtime->lifecycle().unpin(true);
+      if (runtime != nullptr && (has_loaded || program_uses_cuda)) runtime->lifecycle().unpin(true);
     } catch (const std::exception& error) {
       log(LogLevel::info, error.what());
     }
   });
-  return is_fftw_name(name);
 }
 
-int register_exit_handler(RegisterExitHandler* real, void (*handler)(void*), void* argument,
-                          void* library) {
-  return is_shielded() ? register_guarded(real, handler, argument, library)
-                       : real(handler, argument, library);
+}  // namespace
+
+// Neither concerns what fftlift, or CUDA on its behalf, loads and looks up.
+void after_loading() {
+  if (!is_shielded()) look_at_libraries(false);
+}
+
+bool before_lookup(void* handle, const char* name) {
+  if (is_shielded()) return false;
+  if (handle != RTLD_DEFAULT) look_at_libraries(is_cuda_name(name));
+  return entry_point_named(name) != nullptr;
 }
 
 Word call_beside_pins(Word number, const std::array<Word, 5>& arguments, FunctionRef<Word()> real) {

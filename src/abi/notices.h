@@ -4,20 +4,18 @@
 #include <array>
 
 #include "core/function_ref.h"
-#include "process/exits.h"
 
 namespace fftlift::abi {
 
 // A system call's argument or result.
 using Word = long;
 
-// Before dlsym on a handle. True if the name may be one of FFTW's.
-bool before_lookup(const char* name);
+// When libraries may have been loaded.
+void after_loading();
+// Before dlsym. True if the name is one of FFTW's that fftlift exports.
+bool before_lookup(void* handle, const char* name);
 // What that dlsym should give in place of `found`. It is in callers.cpp.
-void* routed_symbol(void* handle, const char* symbol, void* found);
-
-int register_exit_handler(RegisterExitHandler* real, void (*handler)(void*), void* argument,
-                          void* library);
+void* routed_symbol(void* handle, const char* symbol, void* found, const void* return_address);
 
 // Makes the system call by `real`, and sees to it that it ends as it would have with no pins. It
 // may be inside malloc, so it allocates nothing.

@@ -57,3 +57,5 @@ using fftlift::fftw::Library;
 
 // FFTW 3.3.11 adds this one.
 extern "C" Handle FFTW(copy_plan)(Handle plan);
+// FFTW exports this one, for its threads library, and does not declare it.
+extern "C" void FFTW(set_planner_hooks)(void (*before)(), void (*after)());

@@ -5,7 +5,7 @@
 #include "abi/precision.h"
 
 using fftlift::fftw::Instance;
-using fftlift::fftw::PlannerHold;
+using fftlift::fftw::PlannerUse;
 
 namespace {
 
@@ -35,18 +35,18 @@ Handle measured(const Library& fftw, Handle plan) {
 #define USES_PLANNER(Result, name, parameters, arguments, ...) \
   EXPORT(Result, name) parameters {                            \
     const Library& fftw = CALLERS_FFTW(name);                  \
-    const PlannerHold hold(fftw.instance);                     \
+    const PlannerUse use(fftw.instance);                       \
     __VA_ARGS__;                                               \
     return REAL(fftw, name) arguments;                         \
   }
 
-#define CHANGES_WISDOM(...) USES_PLANNER(__VA_ARGS__, ++fftw.instance.wisdom_changes)
+#define IMPORTS_WISDOM(...) USES_PLANNER(__VA_ARGS__, fftw.instance.note_import())
 
 // The note comes after the call, which may call cleanup.
 #define CHANGES_SETTINGS(name, parameters, arguments, note) \
   EXPORT(void, name) parameters {                           \
     const Library& fftw = CALLERS_FFTW(name);               \
-    const PlannerHold hold(fftw.instance);                  \
+    const PlannerUse use(fftw.instance);                    \
     REAL(fftw, name) arguments;                             \
     note;                                                   \
   }
@@ -63,19 +63,22 @@ CHANGES_SETTINGS(cleanup_threads, (), (), note_cleanup(fftw.instance))
 
 USES_PLANNER(int, init_threads, (), (), )
 USES_PLANNER(int, planner_nthreads, (), (), )
-USES_PLANNER(void, make_planner_thread_safe, (), (), )
+USES_PLANNER(void, make_planner_thread_safe, (), (), fftw.instance.is_thread_safe = true;
+             if (fftw.has_own_threads) fftw.instance.has_programs_hooks = true)
+USES_PLANNER(void, set_planner_hooks, (void (*before)(), void (*after)()), (before, after),
+             fftw.instance.has_programs_hooks = before != nullptr)
 
-CHANGES_WISDOM(void, forget_wisdom, (), ())
+USES_PLANNER(void, forget_wisdom, (), (), ++fftw.instance.wisdom_changes)
 USES_PLANNER(int, export_wisdom_to_filename, (const char* filename), (filename), )
 USES_PLANNER(void, export_wisdom_to_file, (FILE * output_file), (output_file), )
 USES_PLANNER(char*, export_wisdom_to_string, (), (), )
 USES_PLANNER(void, export_wisdom, (FFTW(write_char_func) write_char, void* data),
              (write_char, data), )
-CHANGES_WISDOM(int, import_system_wisdom, (), ())
-CHANGES_WISDOM(int, import_wisdom_from_filename, (const char* filename), (filename))
-CHANGES_WISDOM(int, import_wisdom_from_file, (FILE * input_file), (input_file))
-CHANGES_WISDOM(int, import_wisdom_from_string, (const char* input_string), (input_string))
-CHANGES_WISDOM(int, import_wisdom, (FFTW(read_char_func) read_char, void* data), (read_char, data))
+IMPORTS_WISDOM(int, import_system_wisdom, (), ())
+IMPORTS_WISDOM(int, import_wisdom_from_filename, (const char* filename), (filename))
+IMPORTS_WISDOM(int, import_wisdom_from_file, (FILE * input_file), (input_file))
+IMPORTS_WISDOM(int, import_wisdom_from_string, (const char* input_string), (input_string))
+IMPORTS_WISDOM(int, import_wisdom, (FFTW(read_char_func) read_char, void* data), (read_char, data))
 
 FORWARD(void, print_plan, (Handle p), (measured(fftw, p)))
 FORWARD(void, fprint_plan, (Handle p, FILE* output_file), (measured(fftw, p), output_file))

@@ -6,7 +6,8 @@
 
 #include "core/host.h"
 #include "core/mappings.h"
-#include "process/forks.h"
+#include "fftw/planner_gate.h"
+#include "fftw/shared_wisdom.h"
 #include "process/shield.h"
 
 namespace fftlift::fftw {
@@ -53,9 +54,12 @@ DeferredPlan::DeferredPlan(const Library& library, const Problem& problem, const
     : library_(library),
       problem_(problem),
       arrays_(arrays),
-      flags_(flags & ~FFTW_WISDOM_ONLY),
+      flags_(flags & ~(FFTW_WISDOM_ONLY | FFTW_ESTIMATE)),
       threads_(library.instance.threads),
-      time_limit_(library.instance.time_limit) {}
+      time_limit_(library.instance.time_limit) {
+  open_shared_wisdom(library);
+  count_unseen_planning(library);
+}
 
 void DeferredPlan::measure_while_planning() noexcept {
   Instance& instance = library_.instance;
@@ -70,7 +74,12 @@ void DeferredPlan::measure_while_planning() noexcept {
     const ScratchArrays scratch(problem_, arrays_);
     set(threads_, time_limit_);
     ++instance.wisdom_changes;
-    plan_ = Client(library_).plan(problem_, scratch.arrays(), flags_);
+    import_shared_wisdom(library_);
+    plan_ = Client(library_).plan(problem_, scratch.arrays(), flags_ | FFTW_WISDOM_ONLY);
+    if (!plan_) {
+      plan_ = Client(library_).plan(problem_, scratch.arrays(), flags_);
+      export_shared_wisdom(library_);
+    }
     is_measured_ = plan_.has_value();
   } catch (const std::exception&) {
     // The estimated plan serves until the next attempt.
@@ -82,12 +91,9 @@ void DeferredPlan::measure() {
   if (is_measured_) return;
   uncancellable([&] {
     constexpr Seconds patience{0.1};
-    // The program cannot know that the planner is in use, so a fork must not catch it so.
-    const ForkDelay delay;
-    if (!delay) return;
-    ReentrantLock& planner = library_.instance.planner;
-    const ReentrantLock::Hold hold(planner, patience);
-    if (hold.is_outermost() && !planner.was_taken_over() && !is_measured_) measure_while_planning();
+    with_planners_idle(patience, [&] {
+      if (!is_measured_) measure_while_planning();
+    });
   });
 }
 

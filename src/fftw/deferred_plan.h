@@ -6,7 +6,7 @@
 
 namespace fftlift::fftw {
 
-// Any thread may use it. Make it, and destroy it, with the planner held.
+// Any thread may use it. Make it, and destroy it, inside a PlannerUse.
 class DeferredPlan {
  public:
   // Notes the planner's present settings. `problem` must outlive it.
@@ -16,7 +16,7 @@ class DeferredPlan {
   // Null until it has been measured. It suits the arrays that the program's plan does.
   [[nodiscard]] const Client::Plan* measured() const { return is_measured_ ? &*plan_ : nullptr; }
 
-  // Measures on scratch arrays, unless memory is short. The caller holds the planner, and cannot be
+  // Measures on scratch arrays, unless memory is short. The caller has the planner, and cannot be
   // cancelled.
   void measure_while_planning() noexcept;
   // The same at any other time, unless the planner stays in use.

@@ -23,7 +23,7 @@ inline constexpr auto function_names = std::to_array<std::string_view>({
     "plan_guru_split_dft", "plan_guru_split_dft_r2c", "plan_guru_split_dft_c2r",
     "plan_guru64_dft", "plan_guru64_dft_r2c", "plan_guru64_dft_c2r", "plan_guru64_r2r",
     "plan_guru64_split_dft", "plan_guru64_split_dft_r2c", "plan_guru64_split_dft_c2r",
-    "copy_plan", "destroy_plan", "cleanup", "set_timelimit",
+    "copy_plan", "destroy_plan", "cleanup", "set_timelimit", "set_planner_hooks",
     "forget_wisdom", "export_wisdom", "export_wisdom_", "export_wisdom_to_file",
     "export_wisdom_to_filename", "export_wisdom_to_string",
     "import_system_wisdom", "import_wisdom", "import_wisdom_", "import_wisdom_from_file",

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <atomic>
-#include <optional>
 
 #include "fftw/functions.h"
 #include "process/reentrant_lock.h"
@@ -10,6 +9,7 @@
 namespace fftlift::fftw {
 
 struct Library;
+struct SharedWisdom;
 
 enum class Vendor : std::uint8_t { fftw, mkl, other };
 
@@ -18,25 +18,23 @@ enum class Vendor : std::uint8_t { fftw, mkl, other };
 struct Instance {
   Vendor vendor = Vendor::other;
   int (*mkl_threads)() = nullptr;
-  // Held through each call that uses FFTW's planner, so that fftlift can use it too.
+  // The program has asked for that. FFTW's OpenMP library ignores it, so fftlift has a lock too.
+  std::atomic<bool> is_thread_safe{false};
   ReentrantLock planner{};
+  std::atomic<bool> has_programs_hooks{false};
+  std::atomic<bool> may_have_marks{false};  // in its wisdom
+  std::atomic<SharedWisdom*> shared_wisdom{nullptr};
   std::atomic<int> threads{1};
   std::atomic<const Library*> threads_library{nullptr};  // that `threads` was set through
   std::atomic<bool> has_programs_threads{false};
   std::atomic<double> time_limit{-1};  // in seconds; negative for none
   // Counts what may have changed its wisdom, and so the plan that it would estimate.
   std::atomic<Index> wisdom_changes{0};
-};
 
-// Other vendors' planners may run side by side, and fftlift never plans on them by itself.
-class PlannerHold {
- public:
-  explicit PlannerHold(Instance& instance) {
-    if (instance.vendor == Vendor::fftw) hold_.emplace(instance.planner);
+  void note_import() {
+    ++wisdom_changes;
+    may_have_marks = true;
   }
-
- private:
-  std::optional<ReentrantLock::Hold> hold_;
 };
 
 // Callers that share an Instance may still differ in their threads library. It never changes.

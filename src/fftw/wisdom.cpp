@@ -28,6 +28,7 @@ bool plan_mark(const Library& library, const Problem& problem, Index rigor, unsi
 }  // namespace
 
 void mark_as_measured(const Library& library, const Problem& problem, unsigned flags) {
+  library.instance.may_have_marks = true;
   for (Index rigor = 1; rigor <= rigor_of(flags); ++rigor) plan_mark(library, problem, rigor, 0);
 }
 

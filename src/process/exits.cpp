@@ -71,7 +71,7 @@ void set_before_exit(void (*work)()) { before_exit = work; }
 void renew_exit_handler() {
   constexpr int most_handlers = 64;
   static constinit std::atomic<int> handlers{0};
-  if (handlers > 0 && guards_exit_handlers()) return;
+  if (has_exit_handler.exchange(true) && guards_exit_handlers()) return;
   if (handlers++ < most_handlers) static_cast<void>(std::atexit([] { end_gpu_work(); }));
 }
 

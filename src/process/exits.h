@@ -2,6 +2,8 @@
 // run them on any thread at any moment. fftlift's use of the GPUs must end before the first one.
 #pragma once
 
+#include <atomic>
+
 namespace fftlift {
 
 // Work that the exit waits for. It is refused once the exit has begun.
@@ -23,6 +25,9 @@ void set_before_exit(void (*work)());
 
 // Puts a handler of ours ahead of all that have been registered so far, unless they are guarded.
 void renew_exit_handler();
+
+// Set by the first renewal, which comes before CUDA is loaded.
+inline constinit std::atomic<bool> has_exit_handler{false};
 
 // Registers a handler of CUDA's, by way of `register_handler`, so that ours runs before it. It is
 // skipped if running it would do harm.

@@ -42,7 +42,7 @@ struct THREAD_SAFETY(capability("lock level")) LockLevel {
   static inline thread_local unsigned held = 0;
 };
 
-// Outermost first. FFTW's planner lock, a ReentrantLock, comes before them all.
+// Outermost first. FFTW's planner (fftw/planner_gate.h) comes before them all.
 namespace level {
 // All attached arrays.
 inline constexpr LockLevel resident{0};

@@ -100,10 +100,15 @@ void* LoadedObject::find(std::string_view name) const {
 bool LoadedObject::lacks_any(FunctionRef<bool(const char*)> matches) const {
   // The GNU table leaves out the undefined symbols, which therefore come first.
   const std::uint32_t* counts = gnu_hash_ != nullptr ? gnu_hash_ : old_hash_;
-  return counts != nullptr &&
-         std::ranges::any_of(std::span(symbols_, counts[1]), [&](const ElfW(Sym) & symbol) {
-           return symbol.st_shndx == SHN_UNDEF && matches(strings_ + symbol.st_name);
-         });
+  if (counts == nullptr || counts[1] <= 1) {
+    // Unless the table is empty, which then does not count them.
+    bool found = false;
+    for_each_import([&](const Import& import) { found = found || matches(import.name.data()); });
+    return found;
+  }
+  return std::ranges::any_of(std::span(symbols_, counts[1]), [&](const ElfW(Sym) & symbol) {
+    return symbol.st_shndx == SHN_UNDEF && matches(strings_ + symbol.st_name);
+  });
 }
 
 void LoadedObject::for_each_import(FunctionRef<void(const Import&)> visit) const {

@@ -6,18 +6,17 @@
 
 namespace fftlift {
 
-ReentrantLock::Hold::Hold(ReentrantLock& lock, Seconds patience) {
+ReentrantLock::Hold::Hold(ReentrantLock& lock) {
   const auto process = static_cast<std::uint64_t>(process_id());
   const std::uint64_t self = process << 32U | static_cast<std::uint32_t>(thread_id());
   const auto is_mine = [&] {
     std::uint64_t owner = lock.owner_.load(std::memory_order_relaxed);
     if (owner >> 32U == process) return owner == self;
     if (!lock.owner_.compare_exchange_strong(owner, self, std::memory_order_acquire)) return false;
-    if (owner != 0) lock.was_taken_over_ = true;
     taken_ = &lock;
     return true;
   };
-  if (!is_mine()) uncancellable([&] { sleep_until(is_mine, patience); });
+  if (!is_mine()) uncancellable([&] { sleep_until(is_mine); });
 }
 
 }  // namespace fftlift

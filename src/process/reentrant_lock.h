@@ -4,8 +4,6 @@
 #include <atomic>
 #include <cstdint>
 
-#include "core/units.h"
-
 namespace fftlift {
 
 // Its thread may take it again, as a signal handler that calls exit() does, and a forked child
@@ -15,26 +13,19 @@ class ReentrantLock {
  public:
   class Hold {
    public:
-    explicit Hold(ReentrantLock& lock, Seconds patience = Seconds::max());
+    explicit Hold(ReentrantLock& lock);
     Hold(const Hold&) = delete;
     Hold& operator=(const Hold&) = delete;
     ~Hold() {
       if (taken_ != nullptr) taken_->owner_.store(0, std::memory_order_release);
     }
 
-    // False if this thread held it already, or gave up waiting.
-    [[nodiscard]] bool is_outermost() const { return taken_ != nullptr; }
-
    private:
     ReentrantLock* taken_ = nullptr;
   };
 
-  // True in the child of a fork that caught another thread holding it.
-  [[nodiscard]] bool was_taken_over() const { return was_taken_over_; }
-
  private:
   std::atomic<std::uint64_t> owner_{0};  // the process above the thread, so one step takes it
-  std::atomic<bool> was_taken_over_{false};
 };
 
 }  // namespace fftlift

@@ -8,6 +8,7 @@
 
 #include "device/host_steps.h"
 #include "fftw/client.h"
+#include "fftw/planner_gate.h"
 #include "fftw/search.h"
 #include "resident/error.h"
 #include "resident/residence.h"
@@ -111,7 +112,7 @@ void FilterJob::run_on_host() const {
   const fftw::Library* library =
       fftw::default_library(rows.precision, fftw::function_named("execute"));
   if (library == nullptr) throw Failure(FFTLIFT_BAD_ARGUMENT, "FFTW is not installed");
-  const fftw::PlannerHold hold(library->instance);
+  const fftw::PlannerUse use(library->instance);
   const auto plan = [&](Kind kind, Direction direction) {
     auto made = fftw::Client(*library).plan(
         with_dense_strides(

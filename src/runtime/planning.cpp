@@ -67,33 +67,35 @@ void* Runtime::plan(Plan& plan, FunctionRef<void*(unsigned)> plan_on_fftw) {
   return handle;
 }
 
+// A marked problem is one that plain FFTW would have wisdom for by now. It would then give the
+// measured plan, whatever the flags, and leave the arrays alone, which may hold the program's data.
 void* Runtime::real_plan_for(Plan& plan, FunctionRef<void*(unsigned)> plan_on_fftw) {
   const unsigned flags = plan.flags;
+  const fftw::Instance& instance = plan.library.instance;
   // Only FFTW itself has wisdom to mark, and plans that can be measured later.
-  if (!plan.cpu.measured || plan.library.instance.vendor != fftw::Vendor::fftw)
+  if (instance.vendor != fftw::Vendor::fftw) return plan_on_fftw(flags);
+  const bool is_marked =
+      instance.may_have_marks && (plan.cpu.measured || !is_small(plan)) &&
+      holds_safely([&] { return fftw::is_marked_as_measured(plan.library, plan.problem, flags); });
+  if (!is_marked && (!plan.cpu.measured || (flags & FFTW_WISDOM_ONLY) != 0))
     return plan_on_fftw(flags);
-  const bool wants_wisdom = (flags & FFTW_WISDOM_ONLY) != 0;
   const bool may_skip =
       plan.may_lift && holds_safely([&] { return is_worth_skipping_measuring(plan); });
-  if (!wants_wisdom && !may_skip) return plan_on_fftw(flags);
-  if (void* from_wisdom = plan_on_fftw(flags | FFTW_WISDOM_ONLY)) return from_wisdom;
-  if (wants_wisdom &&
-      !holds_safely([&] { return fftw::is_marked_as_measured(plan.library, plan.problem, flags); }))
-    return nullptr;
+  if (!is_marked && !may_skip) return plan_on_fftw(flags);
 
+  const unsigned from_wisdom = (flags & ~FFTW_ESTIMATE) | FFTW_WISDOM_ONLY;
+  if (void* handle = plan_on_fftw(from_wisdom)) return handle;
   const bool skips = may_skip && holds_safely([&] { return commit_to_gpu(plan); });
-  const bool defers = (skips || wants_wisdom) && succeeds([&] {
-                        plan.deferred = std::make_unique<fftw::DeferredPlan>(
-                            plan.library, plan.problem, plan.arrays, flags);
-                      });
-  if (!defers) return plan_on_fftw(flags);
-  if (!skips) {
-    // The wisdom has only a mark from a run on a GPU, and the program's arrays must stay as they
-    // are.
+  if (!is_marked && !skips) return plan_on_fftw(flags);
+  const auto defer = [&] {
+    plan.deferred =
+        std::make_unique<fftw::DeferredPlan>(plan.library, plan.problem, plan.arrays, flags);
+  };
+  if (succeeds(defer) && !skips) {
     uncancellable([&] { plan.deferred->measure_while_planning(); });
-    if (void* from_wisdom = plan_on_fftw(flags)) {
+    if (void* handle = plan_on_fftw(from_wisdom)) {
       plan.deferred.reset();
-      return from_wisdom;
+      return handle;
     }
   }
   return plan_on_fftw(estimating(flags));

@@ -21,7 +21,7 @@ class Runtime {
   // Writes the reports, if there has been a plan.
   static void finish();
 
-  // `plan_on_fftw(flags)` is the program's own call, on the real FFTW. The caller holds its
+  // `plan_on_fftw(flags)` is the program's own call, on the real FFTW. The caller is using its
   // planner.
   void* plan(Plan& plan, FunctionRef<void*(unsigned)> plan_on_fftw);
   // `run_fftw` is the program's own call too.

@@ -150,11 +150,12 @@ BOOST_AUTO_TEST_CASE(exports_are_the_apis_and_the_stated_stand_ins, *needs_simul
   BOOST_REQUIRE(wanted.size() > 140);
   for (const char* library : {FFTLIFT_FFTW_LIBRARIES})
     wanted.merge(exports(library, R"([ds]fftw_\w+_)"));
-  for (const char* prefix : {"fftw_", "fftwf_"}) wanted.insert(std::string(prefix) + "copy_plan");
+  for (const std::string prefix : {"fftw_", "fftwf_"})
+    wanted.insert({prefix + "copy_plan", prefix + "set_planner_hooks"});
   wanted.merge(
       matches("dfftw_copy_plan_ dfftw_copy_plan__ sfftw_copy_plan_ sfftw_copy_plan__", R"((\w+))"));
   wanted.insert({"dlsym", "__cxa_atexit", "ioctl", "madvise", "process_madvise", "mremap",
-                 "syscall", "__asan_default_options"});
+                 "syscall", "__asan_default_options", "__gmon_start__"});
   const std::set<std::string> ours =
       exports(build_folder() / "lib" / "libfftlift.so", R"((?!fftlift_)\w\w+)");
   BOOST_TEST(ours == wanted, boost::test_tools::per_element());

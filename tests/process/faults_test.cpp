@@ -37,7 +37,7 @@ int fail_each_call(const Course& course, bool in_place) {
                         std::string(in_place ? "-" : "") + course.shape};
   const std::string wanted = run(command, {{"FFTLIFT_MODE", "fftw"}}).out;
   int stops = 0;
-  for (int call = 1;; call += is_brief() ? 5 : 1) {
+  for (int call = 1;; call += is_brief() ? 11 : 1) {
     for (const bool sticky : {false, true}) {
       BOOST_TEST_INFO_SCOPE(command[2] << " on " << course.gpus << ", call " << call << ", sticky "
                                        << sticky);
@@ -82,7 +82,7 @@ BOOST_AUTO_TEST_CASE(nothing_leaks_and_the_input_stays_whole) {
       dlsym(dlopen(sim_path().c_str(), RTLD_NOW), "fftlift_sim_failures"));
   for (const auto& [problem, gpus] :
        {std::pair{"r2c:32x34x3", 2}, {"c2c:64x80", 1}, {"dct2:64,batch=150", 2}}) {
-    for (int call = 1, before = -1; failures() != before; call += is_brief() ? 5 : 1) {
+    for (int call = 1, before = -1; failures() != before; call += is_brief() ? 11 : 1) {
       before = failures();
       Trial trial(parse_problem(problem), 1);
       trial.expect();
@@ -102,7 +102,7 @@ BOOST_AUTO_TEST_CASE(nothing_leaks_and_the_input_stays_whole) {
 
 BOOST_AUTO_TEST_CASE(resident_work_is_right_or_reported_lost) {
   for (const char* name : {"steady_loop", "mixed_arrays"}) {
-    for (int call = 1;; call += is_brief() ? 5 : 1) {
+    for (int call = 1;; call += is_brief() ? 11 : 1) {
       const Finished lifted =
           run({program("resident"), name, "1"}, on_device(failing_at(call, true), 2));
       // A transform into a plain array has no other way to report than its NaNs and one line.
@@ -118,7 +118,7 @@ BOOST_AUTO_TEST_CASE(resident_work_is_right_or_reported_lost) {
 BOOST_AUTO_TEST_CASE(resident_work_is_never_repeated_on_half_done_data) {
   for (const int gpus : {1, 2}) {
     int losses = 0;
-    for (int call = 1;; call += is_brief() ? 5 : 1) {
+    for (int call = 1;; call += is_brief() ? 11 : 1) {
       Variables variables = failing_at(call, false);
       variables.insert({{"FFTLIFT_SIM_CAUSE", "memory"}, {"FFTLIFT_MODE", "auto"}});
       const Finished lifted =

@@ -59,6 +59,11 @@ BOOST_AUTO_TEST_CASE(cancellation) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_planner_that_never_returns_holds_up_nobody) {
+  for (const char* name : {"jump_out_of_planning", "exit_beside_planning"})
+    expect_all_lifted(expect_same(cases(name)));
+}
+
 BOOST_AUTO_TEST_CASE(small_stacks) { expect_all_lifted(expect_same(cases("small_stacks"))); }
 
 BOOST_AUTO_TEST_CASE(closed_and_reused_descriptors) {

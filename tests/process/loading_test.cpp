@@ -16,7 +16,7 @@ Command host(const char* name, const std::string& argument = "") {
 BOOST_AUTO_TEST_SUITE(loading, *needs_no_sanitizer())
 
 BOOST_DATA_TEST_CASE(modules_keep_their_own_fftw,
-                     boost::unit_test::data::make({"two_fftws", "global_fftw",
+                     boost::unit_test::data::make({"two_fftws", "early_pointers", "global_fftw",
                                                    "global_lookalike_later", "deep_binding",
                                                    "unloading", "other_lookups"}),
                      name) {
@@ -83,6 +83,13 @@ BOOST_AUTO_TEST_CASE(transforms_in_a_constructor_stay_on_fftw) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(also_in_a_relinked_modules_constructor) {
+  for (const Variables& variables : {on_device(), preloaded(on_device())}) {
+    const Finished lifted = run(host("relinked_at_load"), variables);
+    BOOST_TEST((lifted.status == 0 && lifted.total(&ProblemReport::executes) == 20), lifted.err);
+  }
+}
+
 BOOST_AUTO_TEST_CASE(unseen_code_may_execute_destroy_and_clean_up) {
   BOOST_TEST(expect_same(cases("unseen_executes")).total(&ProblemReport::executes) == 2);
   const Finished lifted = expect_same(cases("unseen_destroys"));
@@ -117,10 +124,21 @@ BOOST_AUTO_TEST_CASE(after_a_fork) {
   BOOST_TEST(expect_same(cases("measured_then_forked")).total(&ProblemReport::gpu_executes) == 4);
 }
 
+BOOST_AUTO_TEST_CASE(and_planning_it_again_leaves_the_arrays_alone) {
+  expect_same(cases("planned_again_after_a_fork"));
+}
+
+BOOST_AUTO_TEST_CASE(once_for_all_children) {
+  BOOST_TEST(run(cases("children_in_turn"), preloaded(on_device())).out == "exact measurings 1\n");
+}
+
 BOOST_AUTO_TEST_CASE(after_a_failure_and_beside_a_planning_thread, *needs_simulation()) {
-  const Finished lifted = expect_same(cases("measured_beside_planning"),
-                                      {{"FFTLIFT_SIM_FAIL_AT", "60"}, {"FFTLIFT_SIM_STICKY", "1"}});
-  BOOST_TEST(lifted.says("the GPU failed"));
+  for (const char* planner : {"seen", "unseen"}) {
+    const Finished lifted =
+        expect_same(cases("measured_beside_planning", planner),
+                    {{"FFTLIFT_SIM_FAIL_AT", "60"}, {"FFTLIFT_SIM_STICKY", "1"}});
+    BOOST_TEST(lifted.says("the GPU failed"));
+  }
 }
 
 BOOST_AUTO_TEST_CASE(from_wisdom_that_was_saved_on_a_gpu) {

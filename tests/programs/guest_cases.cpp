@@ -7,6 +7,7 @@
 #include <array>
 #include <atomic>
 #include <cfenv>
+#include <csetjmp>
 #include <csignal>
 #include <mutex>
 #include <thread>
@@ -43,9 +44,11 @@ void locking_fork_handlers() {
 
 void fork_handlers_that_call_fftw() {
   static Impulse* kept = nullptr;
+  static bool right_before = false;
   fftw_init_threads();
-  pthread_atfork([] { insist("before", kept->is_right() && Impulse(256).is_right()); },
-                 [] { insist("parent", Impulse(256).is_right()); }, [] { delete kept; });
+  pthread_atfork([] { right_before = kept->is_right() && Impulse(256).is_right(); },
+                 [] { insist("parent", right_before && Impulse(256).is_right()); },
+                 [] { delete kept; });
   kept = new Impulse;
   insist("first", kept->is_right_each_of(5));
   insist("child",
@@ -128,6 +131,28 @@ void cancellation() {
     if (result != PTHREAD_CANCELED) insist("cancelled", false);
   }
   insist("after", Impulse().is_right());
+}
+
+void jump_out_of_planning() {
+  static sigjmp_buf back;
+  static_cast<void>(std::signal(SIGALRM, [](int /*signal*/) { siglongjmp(back, 1); }));
+  if (sigsetjmp(back, 1) == 0) {
+    fftw_export_wisdom(
+        [](char /*letter*/, void* /*data*/) { static_cast<void>(std::raise(SIGALRM)); }, nullptr);
+  }
+  insist("here", Impulse().is_right());
+  std::thread([] { insist("elsewhere", Impulse().is_right()); }).join();
+}
+
+// The other thread stays inside a call that uses the planner.
+void exit_beside_planning() {
+  static const Impulse destroyed_at_exit;
+  static std::atomic<bool> is_inside{false};
+  insist("first", Impulse().is_right());
+  std::thread([] {
+    fftw_export_wisdom([](char /*letter*/, void* /*data*/) { is_inside = true, pause(); }, nullptr);
+  }).detach();
+  while (!is_inside) std::this_thread::yield();
 }
 
 void thread_state() {
@@ -223,6 +248,8 @@ Cases guest_cases() {
           {"main_thread_ends_first", main_thread_ends_first},
           {"cancellation", cancellation},
           {"thread_state", thread_state},
+          {"jump_out_of_planning", jump_out_of_planning},
+          {"exit_beside_planning", exit_beside_planning},
           {"small_stacks", small_stacks},
           {"reused_descriptors", reused_descriptors},
           {"tight_limit", tight_limit}};

@@ -55,6 +55,16 @@ void two_fftws() {
   expect_apart(first, second);
 }
 
+// Each module took these in its constructor, and the calls are made from here.
+void early_pointers() {
+  const Module first("libmodule.so");
+  const Module second("libmodule_second.so");
+  fftw_plan kept = second.plan();
+  insist("first", first.is_right(first.plan()));
+  (*static_cast<void (**)()>(dlsym(first.handle(), "forget")))();
+  insist("apart", !first.has_wisdom() && second.has_wisdom() && second.is_right(kept));
+}
+
 // The first FFTW serves every module that is opened after it, and none that came before.
 void global_fftw() {
   const Module before("libmodule_second.so");
@@ -92,7 +102,10 @@ void at_load() {
   insist("later", module.is_right(module.plan()));
 }
 
-// The same when the GPU is in use already.
+// This one exports nothing.
+void relinked_at_load() { const Module module("libmodule_relinked_at_load.so"); }
+
+// As at_load, when the GPU is in use already.
 void at_later_load() {
   const Module first("libmodule.so");
   insist("first", first.is_right(first.plan()));
@@ -151,10 +164,12 @@ void relinked_module() {
 int main(int argc, char** argv) {
   const Cases cases{{"two_fftws", two_fftws},
                     {"global_fftw", global_fftw},
+                    {"early_pointers", early_pointers},
                     {"global_lookalike_later", global_lookalike_later},
                     {"deep_binding", deep_binding},
                     {"unloading", unloading},
                     {"at_load", at_load},
+                    {"relinked_at_load", relinked_at_load},
                     {"at_later_load", at_later_load},
                     {"by_handle", by_handle},
                     {"other_lookups", other_lookups},

@@ -21,10 +21,15 @@ int is_right(fftw_plan made) {
   return array[length - 1][0] > 0.999 && array[length - 1][0] < 1.001;
 }
 
+void (*forget)(void) = NULL;
+
+__attribute__((constructor)) static void take_pointer(void) { forget = fftw_forget_wisdom; }
+
 #ifdef AT_LOAD
 int right_at_load = 0;
 
 static void* work(void* unused) {
+  use_threads(1);
   fftw_plan made = plan(FFTW_ESTIMATE);
   for (int turn = 0; turn < 10; ++turn) right_at_load += is_right(made);
   fftw_destroy_plan(made);

@@ -47,7 +47,7 @@ void unseen_destroys() {
       return planner(1, &axis, 0, nullptr, as_complex(in), as_complex(out) + variant.offset,
                      variant.sign, quick);
     };
-    std::vector<fftw_plan> known(32);
+    std::vector<fftw_plan> known(1000);
     for (fftw_plan& each : known) each = plan(fftw_plan_guru_dft, {64, -1, 1, 0});
     fftw_execute(known[0]);
     for (fftw_plan each : known) UNSEEN(fftw_destroy_plan)(each);
@@ -56,9 +56,13 @@ void unseen_destroys() {
     for (fftw_plan each : fresh) {
       reused += static_cast<int>(std::ranges::count(known, each));
       std::ranges::fill(out, 0);
+      UNSEEN(fftw_execute)(each);
+      const std::vector<double> wanted = out;
+      std::ranges::fill(out, 0);
       run_once(each);
-      show("out", out.data(), 400);
+      if (out != wanted) insist("same", false);
     }
+    show("out", out.data(), 400);
   }
   static_cast<void>(std::fprintf(stderr, "%s\n", reused > 0 ? "reused" : "no address came again"));
 }
@@ -141,15 +145,42 @@ void measured_beside_planning() {
   {
     const std::jthread planner([](const std::stop_token& stop) {
       std::vector<double> array(1024);
-      for (int turn = 0; !stop.stop_requested(); ++turn, usleep(50))
-        fftw_destroy_plan(fftw_plan_dft_1d(2 + turn % 500, as_complex(array), as_complex(array),
-                                           FFTW_FORWARD, quick));
+      for (int turn = 0; !stop.stop_requested(); ++turn, usleep(50)) {
+        const fftw_iodim axis{2 + turn % 500, 1, 1};
+        const bool is_seen = case_argument == std::string("seen");
+        fftw_plan plan = (is_seen ? fftw_plan_guru_dft : UNSEEN(fftw_plan_guru_dft))(
+            1, &axis, 0, nullptr, as_complex(array), as_complex(array), FFTW_FORWARD, quick);
+        (is_seen ? fftw_destroy_plan : UNSEEN(fftw_destroy_plan))(plan);
+      }
     });
     for (int turn = 0; turn < 70; ++turn) show("result", measured.result().data(), 20);
   }
   insist("threads", fftw_planner_nthreads() == 2);
   fftw_plan_with_nthreads(1);
   insist("measured", measured.runs_measured());
+}
+
+// With wisdom, FFTW leaves the arrays alone, and gives the measured plan even to FFTW_ESTIMATE.
+void planned_again_after_a_fork() {
+  for (int kind = 0; kind < Measured::kinds; ++kind) {
+    Measured(kind, FFTW_MEASURE).result();
+    for (const unsigned flags : {unsigned{FFTW_MEASURE}, quick}) {
+      insist("child", status_of_child([&] {
+                        Measured again(kind, flags);
+                        return again.is_untouched() && again.runs_measured();
+                      }) == 0);
+    }
+  }
+}
+
+// A plan from wisdom has no cost.
+void children_in_turn() {
+  Measured measured(0, FFTW_MEASURE);
+  measured.result();
+  int measurings = 0;
+  for (int turn = 0; turn < 4; ++turn)
+    measurings += status_of_child([&] { return fftw_cost(measured.plan()) == 0; }) != 0 ? 1 : 0;
+  state("measurings", measurings);
 }
 
 void save_measured() {
@@ -179,6 +210,8 @@ Cases unseen_cases() {
           {"unseen_destroys", unseen_destroys},
           {"measured_then_forked", measured_then_forked},
           {"measured_beside_planning", measured_beside_planning},
+          {"planned_again_after_a_fork", planned_again_after_a_fork},
+          {"children_in_turn", children_in_turn},
           {"save_measured", save_measured},
           {"load_measured", load_measured},
           {"cost_of_measured", cost_of_measured}};

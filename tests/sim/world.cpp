@@ -31,7 +31,9 @@ Index setting(const char* variable, Index otherwise) {
 }  // namespace
 
 void start_slowly() {
-  static_cast<void>(std::atexit([] { is_torn_down = true; }));
+  static const struct Teardown {
+    ~Teardown() { is_torn_down = true; }
+  } at_exit;
   const Index time = setting("FFTLIFT_SIM_START_MS", 0);
   if (time == 0) return;
   static_cast<void>(std::fputs("simulated device: starting\n", stderr));
