@@ -24,7 +24,8 @@ add_executable(fftlift_tests support/main.cpp
   engine/mover_test.cpp engine/out_of_core_test.cpp engine/pinning_test.cpp engine/several_gpus_test.cpp
   engine/transforms_test.cpp process/command_test.cpp process/contract_test.cpp
   process/faults_test.cpp process/guest_test.cpp process/loading_test.cpp process/resident_test.cpp
-  unit/core_test.cpp unit/plan_table_test.cpp unit/planner_test.cpp unit/stored_test.cpp)
+  unit/core_test.cpp unit/plan_table_test.cpp unit/planner_test.cpp
+  unit/real_plans_test.cpp unit/stored_test.cpp)
 target_link_libraries(fftlift_tests PRIVATE fftlift_test_support Boost::headers
   $<TARGET_NAME_IF_EXISTS:Boost::unit_test_framework>)
 if(NOT TARGET Boost::unit_test_framework)
@@ -41,7 +42,7 @@ set_source_files_properties(support/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSI
 # Optimising the tests themselves takes longer than it saves.
 target_compile_options(fftlift_tests PRIVATE -O0)
 
-foreach(suite core plan_table planner stored faults)
+foreach(suite core plan_table planner real_plans stored faults)
   add_test(NAME ${suite} COMMAND fftlift_tests --run_test=${suite})
   set_tests_properties(${suite} PROPERTIES TIMEOUT 300)
 endforeach()

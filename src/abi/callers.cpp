@@ -228,12 +228,15 @@ void bind_first_libraries() {
   if (is_linked) shielded([] { Search::run([](Search& search) { bind_imports(search); }); });
 }
 
-bool bind_new_libraries() {
+bool has_new_libraries() {
   bool has_new = false;
+  with_objects_fixed([&](LoadCounts counts) { has_new = counts.loads != seen.loads; });
+  return has_new;
+}
+
+void bind_new_libraries() {
   bool has_importer = false;
   with_objects_fixed([&](LoadCounts counts) {
-    has_new = counts.loads != seen.loads;
-    if (!has_new) return;
     // New objects are at the end of the list.
     const std::size_t count = count_objects();
     for_each_object(
@@ -242,7 +245,6 @@ bool bind_new_libraries() {
     seen = counts;
   });
   if (has_importer) Search::run([](Search& search) { bind_imports(search); });
-  return has_new;
 }
 
 }  // namespace fftlift::abi

@@ -86,7 +86,8 @@ const EntryPoint* entry_point_named(std::string_view symbol);
 // As fftlift is loaded. If it was linked in place of FFTW, that is loaded now, as it would have
 // been.
 void bind_first_libraries();
-// Binds the FFTW imports of libraries that have been opened since the last call. False if none has.
-bool bind_new_libraries();
+// Of those that have been opened since the last binding. The first calls nothing but the loader.
+bool has_new_libraries();
+void bind_new_libraries();
 
 }  // namespace fftlift::abi

@@ -23,17 +23,21 @@ bool is_cuda_name(std::string_view name) {
 }
 
 void look_at_libraries(bool program_uses_cuda) {
+  // A wrapper of any C function that is called from here may look up the real one with dlsym.
+  thread_local bool is_looking = false;
+  if (std::exchange(is_looking, true)) return;
   if (program_uses_cuda) PinCache::note_program_uses_cuda();
-  shielded([&] {
-    try {
-      const ForkDelay delay;
-      const bool has_loaded = bind_new_libraries();
-      Runtime* runtime = Runtime::find();
-      if (runtime != nullptr && (has_loaded || program_uses_cuda)) runtime->lifecycle().unpin(true);
-    } catch (const std::exception& error) {
-      log(LogLevel::info, error.what());
-    }
-  });
+  if (const ForkDelay delay; program_uses_cuda || has_new_libraries()) {
+    shielded([] {
+      try {
+        bind_new_libraries();
+        if (Runtime* runtime = Runtime::find()) runtime->lifecycle().unpin(true);
+      } catch (const std::exception& error) {
+        log(LogLevel::info, error.what());
+      }
+    });
+  }
+  is_looking = false;
 }
 
 }  // namespace

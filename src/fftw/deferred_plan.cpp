@@ -13,17 +13,18 @@
 namespace fftlift::fftw {
 namespace {
 
+AddressRange pages_under(const Call& call, Side side) {
+  const auto planes = spans_of(call, side);
+  return pages_of(planes.front().joined(planes.back()));
+}
+
 // FFTW builds the arrays' alignment, their placement and the distance between split planes into a
 // plan. So each side moves as a whole, by whole pages, and both together if they share memory.
 class ScratchArrays {
  public:
   ScratchArrays(const Problem& problem, const Arrays& like) : arrays_(like) {
     const Call call{problem, like};
-    std::array<AddressRange, 2> spans;
-    for (const Side side : both_sides) {
-      const auto planes = spans_of(call, side);
-      spans[static_cast<std::size_t>(side)] = pages_of(planes.front().joined(planes.back()));
-    }
+    std::array spans{pages_under(call, Side::in), pages_under(call, Side::out)};
     const bool shared = spans[0].overlaps(spans[1]);
     if (shared) spans.fill(spans[0].joined(spans[1]));
     const Bytes in = layout_of(problem, Side::in).bytes();
@@ -47,7 +48,21 @@ class ScratchArrays {
   std::array<Pages, 2> pages_;
 };
 
+// They may be waiting at the planner's gate, and could then not run the measuring.
+bool uses_programs_threads(const Instance& instance, int threads) {
+  return threads > 1 && instance.has_programs_threads;
+}
+
 }  // namespace
+
+bool DeferredPlan::is_possible(const Library& library, const Problem& problem,
+                               const Arrays& arrays) {
+  constexpr Bytes widest_scratch = 1_GiB * 16384;
+  return !uses_programs_threads(library.instance, library.instance.threads) &&
+         std::ranges::all_of(both_sides, [&](Side side) {
+           return pages_under({problem, arrays}, side).bytes() < widest_scratch;
+         });
+}
 
 DeferredPlan::DeferredPlan(const Library& library, const Problem& problem, const Arrays& arrays,
                            unsigned flags)
@@ -88,12 +103,15 @@ void DeferredPlan::measure_while_planning() noexcept {
 }
 
 void DeferredPlan::measure() {
-  if (is_measured_) return;
+  if (is_measured_ || uses_programs_threads(library_.instance, threads_)) return;
   uncancellable([&] {
-    constexpr Seconds patience{0.1};
-    with_planners_idle(patience, [&] {
-      if (!is_measured_) measure_while_planning();
-    });
+    try {
+      with_planner_idle(library_.instance, [this] {
+        if (!is_measured_) measure_while_planning();
+      });
+    } catch (const std::bad_alloc&) {
+      return;
+    }
   });
 }
 

@@ -9,6 +9,9 @@ namespace fftlift::fftw {
 // Any thread may use it. Make it, and destroy it, inside a PlannerUse.
 class DeferredPlan {
  public:
+  // False if a plan that is made now could not be measured later.
+  static bool is_possible(const Library& library, const Problem& problem, const Arrays& arrays);
+
   // Notes the planner's present settings. `problem` must outlive it.
   DeferredPlan(const Library& library, const Problem& problem, const Arrays& arrays,
                unsigned flags);

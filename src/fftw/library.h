@@ -1,6 +1,8 @@
 // The real FFTW as one caller sees it. A process may hold several, and MKL's look-alike.
 #pragma once
 
+#include <sys/types.h>
+
 #include <atomic>
 
 #include "fftw/functions.h"
@@ -13,6 +15,13 @@ struct SharedWisdom;
 
 enum class Vendor : std::uint8_t { fftw, mkl, other };
 
+// See planner_gate.h.
+struct PlannerGate {
+  std::atomic<int> users{0};              // calls of the program's
+  std::atomic<pid_t> helper{0};           // the thread that has closed it
+  std::atomic<pid_t> helpers_process{0};  // as a child may be forked meanwhile
+};
+
 // One loaded copy in one precision, which has one planner, and what the program has told that.
 // Any thread may use it. It is never destroyed.
 struct Instance {
@@ -21,8 +30,10 @@ struct Instance {
   // The program has asked for that. FFTW's OpenMP library ignores it, so fftlift has a lock too.
   std::atomic<bool> is_thread_safe{false};
   ReentrantLock planner{};
+  PlannerGate gate{};
   std::atomic<bool> has_programs_hooks{false};
   std::atomic<bool> may_have_marks{false};  // in its wisdom
+  std::atomic<bool> has_skipped{false};     // any measuring, in this process
   std::atomic<SharedWisdom*> shared_wisdom{nullptr};
   std::atomic<int> threads{1};
   std::atomic<const Library*> threads_library{nullptr};  // that `threads` was set through

@@ -1,5 +1,7 @@
 #include "fftw/planner_gate.h"
 
+#include <memory>
+
 #include "process/forks.h"
 #include "process/shield.h"
 #include "process/threads.h"
@@ -7,59 +9,86 @@
 namespace fftlift::fftw {
 namespace {
 
-constinit std::atomic<int> users{0};
-constinit std::atomic<pid_t> own_user{0};     // the thread in `with_planners_idle`
-constinit std::atomic<pid_t> own_process{0};  // as a child may be forked meanwhile
-
-bool try_enter() {
-  ++users;
-  if (const pid_t thread = own_user;
-      thread == 0 || thread == thread_id() || own_process != process_id())
-    return true;
-  --users;
+bool try_enter(PlannerGate& gate) {
+  ++gate.users;
+  const pid_t helper = gate.helper;
+  if (helper == 0 || helper == thread_id() || gate.helpers_process != process_id()) return true;
+  --gate.users;
   return false;
 }
 
-void enter() {
-  if (!try_enter()) uncancellable([] { sleep_until([] { return try_enter(); }); });
+void enter(PlannerGate& gate) {
+  if (!try_enter(gate)) uncancellable([&] { sleep_until([&] { return try_enter(gate); }); });
 }
 
-void leave() { --users; }
-
-bool try_own() {
-  own_process = process_id();
-  if (pid_t none = 0; users > 0 || !own_user.compare_exchange_strong(none, thread_id()))
+bool try_close(PlannerGate& gate) {
+  gate.helpers_process = process_id();
+  if (pid_t none = 0; gate.users > 0 || !gate.helper.compare_exchange_strong(none, thread_id()))
     return false;
-  if (users == 0) return true;
-  own_user = 0;
+  if (gate.users == 0) return true;
+  gate.helper = 0;
   return false;
+}
+
+// FFTW's hooks take no argument, so each gate needs a pair of its own.
+constinit std::array<std::atomic<PlannerGate*>, 8> hooked_gates{};
+using Hook = void();
+
+template <std::size_t... place>
+constexpr auto hooks_for(std::index_sequence<place...> /*all*/) {
+  return std::array{std::pair<Hook*, Hook*>{[] { enter(*hooked_gates[place]); },
+                                            [] { --hooked_gates[place].load()->users; }}...};
 }
 
 }  // namespace
 
-PlannerUse::PlannerUse(Instance& instance) : is_counted_(instance.vendor == Vendor::fftw) {
-  if (!is_counted_) return;
+// Other vendors' planners may run side by side, and fftlift never uses them by itself.
+PlannerUse::PlannerUse(Instance& instance) : instance_(instance) {
+  if (instance.vendor != Vendor::fftw) return;
   if (instance.is_thread_safe) turn_.emplace(instance.planner);
-  enter();
+  enter(instance.gate);
 }
 
 PlannerUse::~PlannerUse() {
-  if (is_counted_) leave();
+  if (instance_.vendor == Vendor::fftw) --instance_.gate.users;
 }
 
 void count_unseen_planning(const Library& library) {
-  auto* set_hooks = reinterpret_cast<void (*)(void (*)(), void (*)())>(
-      library.find(function_named("set_planner_hooks")));
-  if (set_hooks != nullptr && !library.instance.has_programs_hooks) set_hooks(enter, leave);
+  constexpr auto hooks = hooks_for(std::make_index_sequence<hooked_gates.size()>{});
+  auto* set_hooks =
+      reinterpret_cast<void (*)(Hook*, Hook*)>(library.find(function_named("set_planner_hooks")));
+  if (set_hooks == nullptr || library.instance.has_programs_hooks) return;
+  for (std::size_t place = 0; place < hooks.size(); ++place) {
+    PlannerGate* owner = nullptr;
+    if (hooked_gates[place].compare_exchange_strong(owner, &library.instance.gate) ||
+        owner == &library.instance.gate)
+      return set_hooks(hooks[place].first, hooks[place].second);
+  }
 }
 
-bool with_planners_idle(Seconds patience, FunctionRef<void()> work) {
-  // A fork must not catch the planner in a use that the program cannot know of.
-  const ForkDelay delay;
-  if (!delay || !sleep_until([] { return try_own(); }, patience)) return false;
-  uncancellable(work);
-  own_user = 0;
-  return true;
+void with_planner_idle(Instance& instance, std::function<void()> work) {
+  constexpr Seconds patience{0.1};
+  enum class Stage : std::uint8_t { waiting, working, done };
+  const auto stage = std::make_shared<std::atomic<Stage>>(Stage::waiting);
+  const auto help = [&gate = instance.gate, stage, patience, work = std::move(work)] {
+    // A fork must not catch the planner in a use that the program cannot know of.
+    if (const ForkDelay delay; delay && sleep_until([&] { return try_close(gate); }, patience)) {
+      *stage = Stage::working;
+      work();
+      gate.helper = 0;
+    }
+    *stage = Stage::done;
+  };
+  // Until the gate is closed, a handler that jumps out could destroy what `work` uses.
+  shielded([&] {
+    try {
+      HelperThread("fftlift-measure", help).detach();
+      sleep_until([&] { return *stage != Stage::waiting; });
+    } catch (const std::exception&) {
+      *stage = Stage::done;
+    }
+  });
+  sleep_until([&] { return *stage == Stage::done; });
 }
 
 }  // namespace fftlift::fftw

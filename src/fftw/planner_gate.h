@@ -1,15 +1,14 @@
 // FFTW's planner is for one thread at a time, and the program sees to that among its own. fftlift
 // must also use it when the program does not expect that, so it waits for a moment when no thread
-// of the program is in any planner, and keeps them out until it is done.
+// of the program is in it, and keeps them out until it is done.
 //
-// The program's threads never wait here for each other. One that has left a planner by longjmp, or
-// was in it at a fork, stays counted, and rightly: that planner is no longer sound.
+// The program's threads never wait here for each other. One that has left the planner by longjmp,
+// or was in it at a fork, stays counted, and rightly: that planner is no longer sound.
 #pragma once
 
+#include <functional>
 #include <optional>
 
-#include "core/function_ref.h"
-#include "core/units.h"
 #include "fftw/library.h"
 
 namespace fftlift::fftw {
@@ -23,7 +22,7 @@ class PlannerUse {
   ~PlannerUse();
 
  private:
-  bool is_counted_;
+  Instance& instance_;
   std::optional<ReentrantLock::Hold> turn_;
 };
 
@@ -31,7 +30,9 @@ class PlannerUse {
 // has set FFTW's hooks, its own lock in them does that job.
 void count_unseen_planning(const Library& library);
 
-// False, without calling `work`, if no such moment came in time. The caller cannot be cancelled.
-bool with_planners_idle(Seconds patience, FunctionRef<void()> work);
+// Runs `work`, which must not throw, at such a moment, if one comes soon. It runs on a helper
+// thread, so that it needs no stack here, and ends well even if a signal handler jumps out of this
+// call.
+void with_planner_idle(Instance& instance, std::function<void()> work);
 
 }  // namespace fftlift::fftw

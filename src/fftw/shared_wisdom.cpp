@@ -7,11 +7,13 @@
 #include <memory>
 
 #include "fftw/client.h"
+#include "process/forks.h"
 
 namespace fftlift::fftw {
 
 // Texts are only added, each whole before it is the newest, so no process waits for another.
 struct SharedWisdom {
+  pid_t parent;  // whose later children inherit its wisdom anyway
   std::atomic<std::size_t> used;
   std::atomic<const char*> newest;
   std::array<char, (16_MiB).size()> texts;
@@ -22,6 +24,7 @@ void open_shared_wisdom(const Library& library) {
   void* pages = mmap(nullptr, sizeof(SharedWisdom), PROT_READ | PROT_WRITE,
                      MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (pages == MAP_FAILED) throw std::bad_alloc();
+  static_cast<SharedWisdom*>(pages)->parent = process_id();
   library.instance.shared_wisdom = static_cast<SharedWisdom*>(pages);
 }
 
@@ -33,6 +36,7 @@ void import_shared_wisdom(const Library& library) {
 
 void export_shared_wisdom(const Library& library) {
   SharedWisdom& shared = *library.instance.shared_wisdom;
+  if (shared.parent == process_id()) return;
   auto* print =
       reinterpret_cast<char* (*)()>(library.find(function_named("export_wisdom_to_string")));
   const std::unique_ptr<char, decltype(&std::free)> text(print(), std::free);

@@ -25,15 +25,24 @@ bool plan_mark(const Library& library, const Problem& problem, Index rigor, unsi
   return Client(library).plan(mark, arrays, flags | FFTW_ESTIMATE).has_value();
 }
 
+// An empty problem is never routed, so its mark can stand for all others.
+Problem any_problem(const Library& library) { return {.precision = library.precision}; }
+
 }  // namespace
 
 void mark_as_measured(const Library& library, const Problem& problem, unsigned flags) {
-  library.instance.may_have_marks = true;
+  library.instance.may_have_marks = library.instance.has_skipped = true;
+  plan_mark(library, any_problem(library), 1, 0);
   for (Index rigor = 1; rigor <= rigor_of(flags); ++rigor) plan_mark(library, problem, rigor, 0);
 }
 
 bool is_marked_as_measured(const Library& library, const Problem& problem, unsigned flags) {
   return plan_mark(library, problem, rigor_of(flags), FFTW_WISDOM_ONLY);
+}
+
+bool has_any_mark(const Library& library) {
+  return library.instance.has_skipped ||
+         is_marked_as_measured(library, any_problem(library), FFTW_MEASURE);
 }
 
 }  // namespace fftlift::fftw

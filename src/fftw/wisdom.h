@@ -14,4 +14,7 @@ void mark_as_measured(const Library& library, const Problem& problem, unsigned f
 // True if it was marked with at least the rigor that `flags` ask for.
 bool is_marked_as_measured(const Library& library, const Problem& problem, unsigned flags);
 
+// True if any problem has been marked, here or in wisdom that was imported.
+bool has_any_mark(const Library& library);
+
 }  // namespace fftlift::fftw

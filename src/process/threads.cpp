@@ -49,10 +49,13 @@ HelperThread::HelperThread(const char* name, std::function<void()> work) {
   pthread_attr_setstacksize(&attributes, helper_stack.size());
   int error = 0;
   // It inherits the mask, so it cannot take a signal even at its start.
-  shielded([&] { error = pthread_create(&thread_, &attributes, run_helper, start.get()); });
+  shielded([&] {
+    Start* passed = start.release();
+    error = pthread_create(&thread_, &attributes, run_helper, passed);
+    if (error != 0) start.reset(passed);
+  });
   pthread_attr_destroy(&attributes);
   if (error != 0) throw std::system_error(error, std::generic_category(), "starting a thread");
-  static_cast<void>(start.release());
 }
 
 void HelperThread::join() {

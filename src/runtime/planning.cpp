@@ -18,6 +18,8 @@ constexpr unsigned rigor_flags = FFTW_PATIENT | FFTW_EXHAUSTIVE | FFTW_WISDOM_ON
 
 unsigned estimating(unsigned flags) { return (flags & ~rigor_flags) | FFTW_ESTIMATE; }
 
+unsigned only_from_wisdom(unsigned flags) { return (flags & ~FFTW_ESTIMATE) | FFTW_WISDOM_ONLY; }
+
 // Whatever goes wrong in our part of planning, the program gets FFTW's plan.
 template <class Question>
 bool holds_safely(Question question) {
@@ -38,6 +40,23 @@ bool succeeds(Work work) {
     work();
     return true;
   });
+}
+
+bool defer_measuring(Plan& plan) {
+  return succeeds([&] {
+    plan.deferred =
+        std::make_unique<fftw::DeferredPlan>(plan.library, plan.problem, plan.arrays, plan.flags);
+  });
+}
+
+// If there is no room for scratch arrays, only a marked problem's arrays are spared.
+void* plan_on_scratch(Plan& plan, bool is_marked, FunctionRef<void*(unsigned)> plan_on_fftw) {
+  if (defer_measuring(plan)) uncancellable([&] { plan.deferred->measure_while_planning(); });
+  void* handle = plan_on_fftw(only_from_wisdom(plan.flags));
+  const bool has_twin = plan.deferred && plan.deferred->measured() != nullptr;
+  if (handle == nullptr && (is_marked || has_twin)) return plan_on_fftw(estimating(plan.flags));
+  plan.deferred.reset();
+  return handle != nullptr ? handle : plan_on_fftw(plan.flags);
 }
 
 CpuPlan cpu_plan_for(const fftw::Instance& instance, unsigned flags) {
@@ -67,49 +86,44 @@ void* Runtime::plan(Plan& plan, FunctionRef<void*(unsigned)> plan_on_fftw) {
   return handle;
 }
 
-// A marked problem is one that plain FFTW would have wisdom for by now. It would then give the
-// measured plan, whatever the flags, and leave the arrays alone, which may hold the program's data.
+// Where plain FFTW would have had wisdom by now, it gives the measured plan whatever the flags, and
+// leaves the arrays alone, which may hold the program's data. That is so for a marked problem, and
+// may be for any other, as a part of a marked one.
 void* Runtime::real_plan_for(Plan& plan, FunctionRef<void*(unsigned)> plan_on_fftw) {
   const unsigned flags = plan.flags;
-  const fftw::Instance& instance = plan.library.instance;
+  const fftw::Library& library = plan.library;
   // Only FFTW itself has wisdom to mark, and plans that can be measured later.
-  if (instance.vendor != fftw::Vendor::fftw) return plan_on_fftw(flags);
-  const bool is_marked =
-      instance.may_have_marks && (plan.cpu.measured || !is_small(plan)) &&
-      holds_safely([&] { return fftw::is_marked_as_measured(plan.library, plan.problem, flags); });
+  if (library.instance.vendor != fftw::Vendor::fftw) return plan_on_fftw(flags);
+  const bool has_marks = library.instance.may_have_marks && (plan.cpu.measured || !is_small(plan));
+  if (!has_marks && !(plan.cpu.measured && plan.may_lift)) return plan_on_fftw(flags);
+  const bool is_marked = has_marks && holds_safely([&] {
+                           return fftw::is_marked_as_measured(library, plan.problem, flags);
+                         });
   if (!is_marked && (!plan.cpu.measured || (flags & FFTW_WISDOM_ONLY) != 0))
     return plan_on_fftw(flags);
-  const bool may_skip =
-      plan.may_lift && holds_safely([&] { return is_worth_skipping_measuring(plan); });
-  if (!is_marked && !may_skip) return plan_on_fftw(flags);
 
-  const unsigned from_wisdom = (flags & ~FFTW_ESTIMATE) | FFTW_WISDOM_ONLY;
-  if (void* handle = plan_on_fftw(from_wisdom)) return handle;
-  const bool skips = may_skip && holds_safely([&] { return commit_to_gpu(plan); });
-  if (!is_marked && !skips) return plan_on_fftw(flags);
-  const auto defer = [&] {
-    plan.deferred =
-        std::make_unique<fftw::DeferredPlan>(plan.library, plan.problem, plan.arrays, flags);
-  };
-  if (succeeds(defer) && !skips) {
-    uncancellable([&] { plan.deferred->measure_while_planning(); });
-    if (void* handle = plan_on_fftw(from_wisdom)) {
-      plan.deferred.reset();
-      return handle;
-    }
+  if (void* handle = plan_on_fftw(only_from_wisdom(flags))) return handle;
+  const bool skips = plan.may_lift && holds_safely([&] {
+                       return is_worth_skipping_measuring(plan) && commit_to_gpu(plan);
+                     });
+  if (skips && defer_measuring(plan)) {
+    void* handle = plan_on_fftw(estimating(flags));
+    if (handle != nullptr) succeeds([&] { fftw::mark_as_measured(library, plan.problem, flags); });
+    return handle;
   }
-  return plan_on_fftw(estimating(flags));
+  if (!is_marked && !(has_marks && holds_safely([&] { return fftw::has_any_mark(library); })))
+    return plan_on_fftw(flags);
+  return plan_on_scratch(plan, is_marked, plan_on_fftw);
 }
 
 // Once FFTW has agreed that there is such a plan.
 void Runtime::welcome(Plan& plan, const void* handle) {
   if (plan.awaits_reading && !plan.deferred) read_fftws_plan(plan, handle);
   if (!plan.may_lift && !explains_) plan.record.reset();
-  if (plan.deferred) {
-    fftw::mark_as_measured(plan.library, plan.problem, plan.flags);
-  } else if (plan.may_lift && options_.mode == Mode::gpu) {
+  const bool is_undecided = plan.may_lift && !plan.deferred;
+  if (is_undecided && options_.mode == Mode::gpu) {
     commit_to_gpu(plan);
-  } else if (plan.may_lift) {
+  } else if (is_undecided) {
     start_early_if_sure(plan);
   }
   if (!logs(LogLevel::info) || !plan.record) return;
@@ -192,7 +206,8 @@ std::string Runtime::why_not_lifted(Plan& plan) {
 
 // Verifying compares speeds too, so it leaves FFTW the plan that the program asked for.
 bool Runtime::is_worth_skipping_measuring(const Plan& plan) {
-  if (options_.verify) return false;
+  if (options_.verify || !fftw::DeferredPlan::is_possible(plan.library, plan.problem, plan.arrays))
+    return false;
   if (options_.mode == Mode::gpu) return true;
   const LeafLock lock(mutex_);
   Seconds measuring = plan.fftw_time * runs_when_measuring;

@@ -128,6 +128,22 @@ BOOST_AUTO_TEST_CASE(and_planning_it_again_leaves_the_arrays_alone) {
   expect_same(cases("planned_again_after_a_fork"));
 }
 
+BOOST_AUTO_TEST_CASE(so_does_planning_a_part_of_it) {
+  const TemporaryFolder folder;
+  run(cases("save_measured", folder / "wisdom"), preloaded(on_device()));
+  BOOST_TEST(run(cases("part_of_a_measured_plan"), preloaded(on_device())).says("child 1"));
+  BOOST_TEST(
+      run(cases("part_of_a_measured_plan", folder / "wisdom"), preloaded({})).says("child 1"));
+}
+
+BOOST_AUTO_TEST_CASE(on_a_small_stack_and_beside_another_planner, *needs_no_sanitizer()) {
+  expect_same(cases("measured_in_a_cramped_child"));
+}
+
+BOOST_AUTO_TEST_CASE(at_once_if_the_programs_own_threads_run_it) {
+  expect_all_lifted(expect_same(cases("measured_with_programs_threads")));
+}
+
 BOOST_AUTO_TEST_CASE(once_for_all_children) {
   BOOST_TEST(run(cases("children_in_turn"), preloaded(on_device())).out == "exact measurings 1\n");
 }

@@ -7,6 +7,14 @@
 // Found by RTLD_DEFAULT, and so not by RTLD_NEXT from here.
 extern "C" pid_t getppid() noexcept { return -7; }
 
+// A wrapper that looks up the real function at its first call, which may come from fftlift.
+extern "C" int wrapped_sigmask(int how, const void* set, void* old) __asm__("pthread_sigmask");
+int wrapped_sigmask(int how, const void* set, void* old) {
+  static void* real = nullptr;
+  if (real == nullptr) real = dlsym(dlopen("libc.so.6", RTLD_NOW), "pthread_sigmask");
+  return reinterpret_cast<decltype(&wrapped_sigmask)>(real)(how, set, old);
+}
+
 namespace {
 
 class Module {

@@ -1,5 +1,6 @@
 // Plans that pass between fftlift and code that it does not see, and plans that return to the CPU.
 #include <array>
+#include <atomic>
 #include <cstring>
 #include <mutex>
 #include <thread>
@@ -90,13 +91,17 @@ class Measured {
     return memory_;
   }
 
+  fftw_plan from_wisdom() {
+    return make(UNSEEN(fftw_plan_guru_dft), UNSEEN(fftw_plan_guru_split_dft),
+                UNSEEN(fftw_plan_guru_dft_r2c), UNSEEN(fftw_plan_guru_r2r),
+                FFTW_MEASURE | FFTW_WISDOM_ONLY);
+  }
+
   // True if FFTW itself has measured it, and the program's plan gives that plan's very bits.
   bool runs_measured() {
-    fftw_plan from_wisdom = make(UNSEEN(fftw_plan_guru_dft), UNSEEN(fftw_plan_guru_split_dft),
-                                 UNSEEN(fftw_plan_guru_dft_r2c), UNSEEN(fftw_plan_guru_r2r),
-                                 FFTW_MEASURE | FFTW_WISDOM_ONLY);
-    const bool is_same = from_wisdom != nullptr && result(from_wisdom) == result();
-    fftw_destroy_plan(from_wisdom);
+    fftw_plan known = from_wisdom();
+    const bool is_same = known != nullptr && result(known) == result();
+    fftw_destroy_plan(known);
     return is_same;
   }
 
@@ -173,6 +178,67 @@ void planned_again_after_a_fork() {
   }
 }
 
+// FFTW measures the rows of a 2D plan with it, and so leaves the arrays alone for a plan of one
+// row. Whether it has done so varies, so a plain run proves nothing here.
+void part_of_a_measured_plan() {
+  std::vector<double> array(2UL * 64 * 64);
+  if (*case_argument == '\0') {
+    run_once(
+        fftw_plan_dft_2d(64, 64, as_complex(array), as_complex(array), FFTW_FORWARD, FFTW_MEASURE));
+  } else {
+    fftw_import_wisdom_from_filename(case_argument);
+  }
+  insist("child", status_of_child([&] {
+                    std::ranges::copy(noise(array.size()), array.begin());
+                    fftw_plan row = fftw_plan_dft_1d(64, as_complex(array), as_complex(array),
+                                                     FFTW_FORWARD, FFTW_MEASURE);
+                    return row != nullptr && array == noise(array.size());
+                  }) == 0);
+}
+
+// The other precision's planner is in use at the fork, and the child's thread has little stack.
+void measured_in_a_cramped_child() {
+  static std::atomic<bool> is_inside{false};
+  Measured measured(0, FFTW_MEASURE);
+  measured.result();
+  std::thread([] {
+    fftwf_export_wisdom([](char /*letter*/, void* /*data*/) { is_inside = true, pause(); },
+                        nullptr);
+  }).detach();
+  while (!is_inside) std::this_thread::yield();
+  insist("child", status_of_child([&] {
+                    pthread_attr_t attributes;
+                    pthread_attr_init(&attributes);
+                    pthread_attr_setstacksize(&attributes, 24576);
+                    pthread_t thread{};
+                    const auto execute = [](void* plan) -> void* {
+                      for (int turn = 0; turn < 3; ++turn)
+                        fftw_execute(static_cast<fftw_plan>(plan));
+                      return nullptr;
+                    };
+                    pthread_create(&thread, &attributes, execute, measured.plan());
+                    pthread_join(thread, nullptr);
+                    return measured.runs_measured();
+                  }) == 0);
+}
+
+// A pool of the program's may be waiting to plan, so such a plan is measured at once.
+void measured_with_programs_threads() {
+  fftw_init_threads();
+  fftw_threads_set_callback(
+      [](void* (*work)(char*), char* jobs, std::size_t job_size, int count, void* /*data*/) {
+        for (std::size_t job = 0; job < static_cast<std::size_t>(count); ++job)
+          work(jobs + job * job_size);
+      },
+      nullptr);
+  fftw_plan_with_nthreads(2);
+  Measured measured(0, FFTW_MEASURE);
+  show("result", measured.result());
+  fftw_plan known = measured.from_wisdom();
+  insist("in_wisdom", known != nullptr);
+  fftw_destroy_plan(known);
+}
+
 // A plan from wisdom has no cost.
 void children_in_turn() {
   Measured measured(0, FFTW_MEASURE);
@@ -212,6 +278,9 @@ Cases unseen_cases() {
           {"measured_beside_planning", measured_beside_planning},
           {"planned_again_after_a_fork", planned_again_after_a_fork},
           {"children_in_turn", children_in_turn},
+          {"part_of_a_measured_plan", part_of_a_measured_plan},
+          {"measured_in_a_cramped_child", measured_in_a_cramped_child},
+          {"measured_with_programs_threads", measured_with_programs_threads},
           {"save_measured", save_measured},
           {"load_measured", load_measured},
           {"cost_of_measured", cost_of_measured}};

@@ -96,4 +96,13 @@ Problem random_problem(std::mt19937& random, const Draw& draw) {
   return canonical(problem);
 }
 
+Problem with_positive_strides(Problem problem) {
+  for (auto* axes : {&problem.batch, &problem.axes}) {
+    for (Axis& axis : *axes) {
+      for (const Side side : both_sides) axis.stride(side) = std::abs(axis.stride(side));
+    }
+  }
+  return problem;
+}
+
 }  // namespace fftlift::test

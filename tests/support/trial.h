@@ -53,5 +53,7 @@ struct Draw {
 
 // Any layout: permuted, spread, reversed, split, in place or not.
 Problem random_problem(std::mt19937& random, const Draw& draw);
+// FFTW's own planner recurses without end on some layouts with negative strides.
+Problem with_positive_strides(Problem problem);
 
 }  // namespace fftlift::test

@@ -108,14 +108,8 @@ BOOST_AUTO_TEST_CASE(each_plan_of_fftws_is_read_as_about_n_log_n) {
   std::mt19937 random(test_seed());
   int read = 0;
   for (int i = 0; i < 200; ++i) {
-    Problem drawn = random_problem(random, {.wild_input = false});
-    // FFTW's own planner recurses without end on some layouts with negative strides.
-    for (auto* axes : {&drawn.batch, &drawn.axes}) {
-      for (Axis& axis : *axes) {
-        for (const Side side : both_sides) axis.stride(side) = std::abs(axis.stride(side));
-      }
-    }
-    const Trial trial(drawn, 1);
+    const Problem drawn = random_problem(random, {.wild_input = false});
+    const Trial trial(with_positive_strides(drawn), 1);
     const auto& [problem, arrays] = trial.call();
     const auto plan = fftw::Client::real().plan(problem, arrays, FFTW_ESTIMATE);
     const double least = butterflies(problem, [](Index /*prime*/) { return 1.0; });
