@@ -35,8 +35,14 @@ bool end_gpu_work() {
   if (ended_in.exchange(process_id()) != process_id()) {
     shielded([] {
       if (void (*work)() = before_exit) work();
-      may_tear_down =
-          process_page().exit.close() && driver_descriptors_are_intact() && !is_in_signal_handler();
+      Barrier& barrier = process_page().exit;
+      if (is_in_signal_handler()) {
+        // A helper may be waiting for the lock of the malloc that was interrupted.
+        barrier.close(Seconds{0.1});
+        may_tear_down = false;
+      } else {
+        may_tear_down = barrier.close() && driver_descriptors_are_intact();
+      }
       if (!may_tear_down) skip_cudas_finalizers();
     });
   }

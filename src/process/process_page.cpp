@@ -8,10 +8,9 @@
 
 namespace fftlift {
 
-bool Barrier::close() {
-  constexpr Seconds longest_wait{60};
+bool Barrier::close(Seconds patience) {
   ++events;
-  sleep_until([&] { return inside <= 0 || is_loader_busy(); }, longest_wait);
+  sleep_until([&] { return inside <= 0 || is_loader_busy(); }, patience);
   return inside <= 0;
 }
 

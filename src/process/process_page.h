@@ -5,6 +5,8 @@
 
 #include <atomic>
 
+#include "core/units.h"
+
 namespace fftlift {
 
 // Work that an event, a fork or the exit, waits for. None is let in while the event is under way.
@@ -20,7 +22,7 @@ struct Barrier {
   }
   void leave() { --inside; }
   // Begins an event. False if the work inside was given up on, as it could not be expected to end.
-  bool close();
+  bool close(Seconds patience = Seconds{60});
 };
 
 // The kernel zeroes it in a child.

@@ -81,9 +81,10 @@ void exit_amid_executes() {
 }
 
 void exit_amid_malloc() {
-  insist("first", Impulse(1 << 16).is_right_each_of(5));
   static_cast<void>(std::signal(SIGALRM, [](int /*signal*/) { std::exit(0); }));
-  ualarm(3000, 0);
+  // fftlift then unpins the arrays in the background.
+  insist("first", Impulse(1 << 16).is_right_each_of(5));
+  ualarm(100 + static_cast<useconds_t>(getpid()) % 8 * 300, 0);
   while (true) {
     void* volatile block = std::malloc(5000);
     std::free(block);
