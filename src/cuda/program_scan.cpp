@@ -8,6 +8,8 @@
 #include <span>
 #include <string>
 
+#include "core/cuda_libraries.h"
+
 namespace fftlift::cuda {
 namespace {
 
@@ -21,9 +23,7 @@ struct Scan {
 // This plug-in, and what it and the driver load.
 bool is_ours(std::string_view path) {
   const std::string_view name = path.substr(path.rfind('/') + 1);
-  return name.starts_with("libfftlift") || name.starts_with("libcuda.so") ||
-         name.starts_with("libcufft") || name.starts_with("libnvJitLink") ||
-         name.starts_with("libnvrtc") || name.starts_with("libnvidia-");
+  return name.starts_with("libfftlift") || is_cuda_library(name);
 }
 
 bool links_cuda(const dl_phdr_info& object) {

@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <new>
 
+#include "core/cuda_libraries.h"
 #include "process/descriptors.h"
 #include "process/forks.h"
 #include "process/objects.h"
@@ -18,9 +19,7 @@ std::atomic<void (*)()> before_exit{nullptr};
 
 void skip_cudas_finalizers() {
   for_each_object([](const LoadedObject& object) {
-    const std::string_view name = object.soname();
-    if (name.starts_with("libcuda.so") || name.starts_with("libcufft.so") ||
-        name.starts_with("libnv") || object.find("fftlift_open_backend") != nullptr)
+    if (is_cuda_library(object.soname()) || object.find("fftlift_open_backend") != nullptr)
       object.skip_finalizers();
   });
 }
