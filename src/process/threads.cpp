@@ -62,7 +62,9 @@ void HelperThread::join() {
   if (thread_ != pthread_t{}) pthread_join(std::exchange(thread_, {}), nullptr);
 }
 
-void HelperThread::detach() { pthread_detach(std::exchange(thread_, {})); }
+void HelperThread::detach() {
+  if (thread_ != pthread_t{}) pthread_detach(std::exchange(thread_, {}));
+}
 
 void on_large_stack(FunctionRef<void()> work) {
   thread_local const AddressRange stack = own_stack();

@@ -24,8 +24,7 @@ const char* Lifecycle::Access::open(Need need) {
       if (is_loader_busy()) return "the program is in the middle of loading a library";
       if (!driver_descriptors_are_intact()) return closed_descriptors;
     }
-    lifecycle_.begin_start({});
-    lifecycle_.wait_for_start();
+    lifecycle_.start_and_wait();
     // Not before: the start itself waits for a fork to end.
     fork_delay_.emplace();
     engine_ = lifecycle_.running_engine();
@@ -64,28 +63,31 @@ Lifecycle::Lifecycle(const Options& options, std::function<Profile()> profile,
 }
 
 void Lifecycle::start_in_background(const Problem& first) {
-  if (guards_exit_handlers()) begin_start(first);
+  if (guards_exit_handlers()) begin_start(first).detach();
 }
 
 // Always on a helper thread, so that the program's thread can stop waiting for it.
-void Lifecycle::begin_start(std::optional<Problem> first) {
+HelperThread Lifecycle::begin_start(std::optional<Problem> first) {
   if (State idle = State::idle;
       state_ != idle || !state_.compare_exchange_strong(idle, State::starting))
-    return;
+    return {};
   try {
     renew_exit_handler();
-    HelperThread("fftlift-start", [this, first = std::move(first)] {
+    return HelperThread("fftlift-start", [this, first = std::move(first)] {
       try {
         if (const ExitDelay delay; !delay || !between_forks([&] { start(); })) state_ = State::idle;
         if (!first || state_ != State::running) return;
-        if (const Access engine(*this); engine) engine->warm_up(*first);
-        renew_exit_handler();
+        if (const Access engine(*this); engine) {
+          engine->warm_up(*first);
+          renew_exit_handler();
+        }
       } catch (const std::exception& error) {
         log(LogLevel::info, error.what());  // the first execute will meet it too, and recover
       }
-    }).detach();
+    });
   } catch (const std::exception& error) {
     give_up(error.what());
+    return {};
   }
 }
 
@@ -113,11 +115,16 @@ void Lifecycle::start() {
   state_ = State::running;
 }
 
-void Lifecycle::wait_for_start() {
+void Lifecycle::start_and_wait() {
   constexpr Seconds longest_start{30};
-  if (state_ != State::starting || has_waited_in_vain_) return;
-  has_waited_in_vain_ =
-      !sleep_until([&] { return state_ != State::starting || is_loader_busy(); }, longest_start);
+  HelperThread starter = begin_start({});
+  if (state_ == State::starting && !has_waited_in_vain_) {
+    has_waited_in_vain_ =
+        !sleep_until([&] { return state_ != State::starting || is_loader_busy(); }, longest_start);
+  }
+  // Else it is joined, so that a fork cannot catch it freeing memory, which some allocators cannot
+  // bear.
+  if (state_ == State::starting) starter.detach();
 }
 
 std::shared_ptr<Engine> Lifecycle::running_engine() {

@@ -62,9 +62,10 @@ class Lifecycle {
  private:
   enum class State : std::uint8_t { idle, starting, running, unavailable };
 
-  void begin_start(std::optional<Problem> first);
+  // No thread if another has begun it.
+  HelperThread begin_start(std::optional<Problem> first);
   void start();
-  void wait_for_start();
+  void start_and_wait();
   [[nodiscard]] std::shared_ptr<Engine> running_engine() EXCLUDES(level::leaf);
   void replace(const std::shared_ptr<Engine>& reset) EXCLUDES(level::leaf);
 

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <csignal>
 #include <cstdio>
 #include <map>
 #include <random>
@@ -74,13 +75,25 @@ inline void insist(const char* label, bool holds) {
   _exit(1);
 }
 
+// AddressSanitizer's allocator hangs a child that was forked while another thread was inside it, so
+// under it a child that hangs is tried again.
 template <class Work>
 int status_of_child(Work work) {
-  static_cast<void>(std::fflush(stdout));
-  const pid_t child = fork();
-  if (child == 0) _exit(work() ? 0 : 1);
-  int status = -1;
-  waitpid(child, &status, 0);
+#ifdef __SANITIZE_ADDRESS__
+  constexpr unsigned patience = 15;
+#else
+  constexpr unsigned patience = 0;
+#endif
+  int status = SIGALRM;
+  for (int tries = 0; tries < 3 && status == SIGALRM; ++tries) {
+    static_cast<void>(std::fflush(stdout));
+    const pid_t child = fork();
+    if (child == 0) {
+      alarm(patience);
+      _exit(work() ? 0 : 1);
+    }
+    waitpid(child, &status, 0);
+  }
   return status;
 }
 
