@@ -73,7 +73,7 @@ HelperThread Lifecycle::begin_start(std::optional<Problem> first) {
     return {};
   try {
     renew_exit_handler();
-    return HelperThread("fftlift-start", [this, first = std::move(first)] {
+    HelperThread starter("fftlift-start", [this, first = std::move(first)] {
       try {
         if (const ExitDelay delay; !delay || !between_forks([&] { start(); })) state_ = State::idle;
         if (!first || state_ != State::running) return;
@@ -85,6 +85,7 @@ HelperThread Lifecycle::begin_start(std::optional<Problem> first) {
         log(LogLevel::info, error.what());  // the first execute will meet it too, and recover
       }
     });
+    return starter;
   } catch (const std::exception& error) {
     give_up(error.what());
     return {};
