@@ -13,7 +13,9 @@ constexpr Seconds spin_time{200e-6};
 
 }  // namespace
 
-Crew::Crew(int threads, std::vector<int> nodes) : threads_(threads), nodes_(std::move(nodes)) {}
+Crew::Crew(int threads, const std::vector<int>& nodes) : threads_(threads) {
+  for (const int node : nodes) places_.push_back({node, cores_near(node)});
+}
 
 Crew::~Crew() {
   {
@@ -33,8 +35,8 @@ void Crew::run(int helpers, const std::function<void()>& lead,
     const LeafLock lock(mutex_);
     try {
       while (std::ssize(helpers_) < helpers) {
-        const int node = nodes_[helpers_.size() % nodes_.size()];
-        helpers_.emplace_back("fftlift-copy", [this, node] { serve(node); });
+        const Place& place = places_[helpers_.size() % places_.size()];
+        helpers_.emplace_back("fftlift-copy", [this, &place] { serve(place); });
       }
     } catch (const std::system_error&) {
       job.seats = helpers = static_cast<int>(helpers_.size());  // the system allows no more
@@ -56,12 +58,11 @@ void Crew::run(int helpers, const std::function<void()>& lead,
   wait_until([&] { return job.working == 0; });
 }
 
-void Crew::serve(int node) {
+void Crew::serve(const Place& place) {
   // A thread inherits its starter's affinity, and OpenMP may have bound that one to a single core.
-  const cpu_set_t cores = cores_near(node);
-  sched_setaffinity(0, sizeof cores, &cores);
+  sched_setaffinity(0, sizeof place.cores, &place.cores);
   while (Job* job = take_seat()) {
-    job->help(node);
+    job->help(place.node);
     --job->working;
   }
 }

@@ -1,6 +1,8 @@
 // The copy threads. They start when first needed, and sleep when idle.
 #pragma once
 
+#include <sched.h>
+
 #include <atomic>
 #include <condition_variable>
 #include <functional>
@@ -16,7 +18,7 @@ inline constexpr int any_node = -1;
 class Crew {
  public:
   // The threads are dealt over these NUMA nodes in turn. The caller counts as one of `threads`.
-  Crew(int threads, std::vector<int> nodes);
+  Crew(int threads, const std::vector<int>& nodes);
   Crew(const Crew&) = delete;
   Crew& operator=(const Crew&) = delete;
   ~Crew();
@@ -35,11 +37,16 @@ class Crew {
     std::atomic<int> working{0};
   };
 
-  void serve(int node);
+  struct Place {
+    int node;
+    cpu_set_t cores;
+  };
+
+  void serve(const Place& place);
   Job* take_seat();
 
   int threads_;
-  std::vector<int> nodes_;
+  std::vector<Place> places_;
   LeafMutex mutex_;
   std::condition_variable posted_;
   std::vector<Job*> jobs_ GUARDED_BY(mutex_);

@@ -226,9 +226,10 @@ DeviceUsage Engine::usage() {
 // Gives the pooled memory back when the program has moved on, as others may want the card.
 std::optional<Seconds> Engine::do_chores() {
   const ExitDelay exit_delay;
-  if (!exit_delay || !driver_descriptors_are_intact() || backend_->was_reset()) return std::nullopt;
+  if (!exit_delay) return std::nullopt;
   const ForkDelay fork_delay;
   if (!fork_delay) return idle_memory_time;
+  if (!driver_descriptors_are_intact() || backend_->was_reset()) return std::nullopt;
   pins_.tend();
   if (!holds_memory_) return std::nullopt;
   if (since_last_look_.elapsed() < idle_memory_time) return idle_memory_time;

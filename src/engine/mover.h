@@ -9,8 +9,8 @@ namespace fftlift {
 
 class Mover {
  public:
-  Mover(Backend& backend, int threads, std::vector<int> nodes)
-      : staging_(backend), spans_nodes_(nodes.size() > 1), crew_(threads, std::move(nodes)) {}
+  Mover(Backend& backend, int threads, const std::vector<int>& nodes)
+      : staging_(backend), spans_nodes_(nodes.size() > 1), crew_(threads, nodes) {}
 
   // Nothing is in flight once this has returned or thrown.
   void run(const Trip& trip);

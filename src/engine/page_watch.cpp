@@ -80,12 +80,11 @@ PageWatch* PageWatch::find() {
 PageWatch::PageWatch() : descriptor_(open_userfaultfd()) {
   std::atomic<int> error{-1};
   try {
-    HelperThread reader("fftlift-watch", [this, &error] {
+    start_detached("fftlift-watch", [this, &error] {
       if ((error = keep_only(descriptor_)) == 0) read_events();
     });
     wait_until([&] { return error >= 0; });
     if (error != 0) fail(error);
-    reader.detach();
   } catch (...) {
     if (descriptor_.is_intact()) close(descriptor_.number());
     throw;

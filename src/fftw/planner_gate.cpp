@@ -82,7 +82,7 @@ void with_planner_idle(Instance& instance, std::function<void()> work) {
   // Until the gate is closed, a handler that jumps out could destroy what `work` uses.
   shielded([&] {
     try {
-      HelperThread("fftlift-measure", help).detach();
+      start_detached("fftlift-measure", help);
       sleep_until([&] { return *stage != Stage::waiting; });
     } catch (const std::exception&) {
       *stage = Stage::done;

@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <exception>
 
 #include "process/process_page.h"
@@ -16,15 +17,23 @@ std::atomic<void (*)()> before_fork{nullptr};
 thread_local int own_delays = 0;
 thread_local bool has_closed = false;
 
+// Puts `next` in the place of the thread that is ending, and waits for that one to be gone.
+void replace_ending_thread(pid_t next) {
+  constexpr Seconds longest_ending{1};
+  if (const pid_t ending = process_page().ending_thread.exchange(next); ending != 0)
+    sleep_until([&] { return tgkill(process_id(), ending, 0) != 0; }, longest_ending);
+}
+
 void prepare() {
   // The driver forks helpers from inside our own calls, and a signal handler may fork inside one.
   has_closed = !is_shielded() && own_delays == 0;
   if (!has_closed) return;
   shielded([] {
     void (*work)() = before_fork;
-    if (!process_page().fork.close() || work == nullptr) return;
+    if (!process_page().fork.close()) return;
+    replace_ending_thread(0);
     try {
-      work();
+      if (work != nullptr) work();
     } catch (const std::exception&) {
       return;  // the fork is then only slower
     }
@@ -71,6 +80,13 @@ bool between_forks(FunctionRef<void()> work) {
         return static_cast<bool>(delay);
       },
       longest_fork);
+}
+
+void end_between_forks(FunctionRef<void()> last_work) {
+  between_forks([&] {
+    last_work();
+    replace_ending_thread(thread_id());
+  });
 }
 
 }  // namespace fftlift

@@ -22,6 +22,8 @@ void handle_forks();
 void set_before_fork(void (*work)());
 
 // Work that a fork should not cut in two. It is refused, and never waits, while one is under way.
+// That includes any use of the heap by a helper thread: AddressSanitizer's allocator hangs a child
+// that was forked while another thread was inside it.
 class ForkDelay {
  public:
   ForkDelay();
@@ -37,6 +39,8 @@ class ForkDelay {
 
 // As ForkDelay, for a helper thread, which can afford to wait a while for a fork to end.
 bool between_forks(FunctionRef<void()> work);
+// A thread frees memory as it ends, so after this a fork waits until the calling one is gone.
+void end_between_forks(FunctionRef<void()> last_work);
 
 // One Value for each process, made at its first use and never destroyed.
 template <class Value>

@@ -71,6 +71,7 @@ bool has_main_thread_ended() {
 
 bool has_program_ended() {
   try {
+    // Twice, as a thread may start another behind the listing and then end.
     return has_main_thread_ended() && count_threads().programs == 0 &&
            count_threads().programs == 0;
   } catch (const std::filesystem::filesystem_error&) {
@@ -78,10 +79,11 @@ bool has_program_ended() {
   }
 }
 
-// Not a HelperThread: the program's exit handlers run on it, as the program's own work.
-void* watch(void* /*unused*/) {
-  pthread_setname_np(pthread_self(), "fftlift-exit");
+void wait_for_programs_end() {
   while (!has_program_ended()) std::this_thread::sleep_for(std::chrono::milliseconds(200));
+}
+
+void exit_as_program() {
   sigset_t none;
   sigemptyset(&none);
   pthread_sigmask(SIG_SETMASK, &none, nullptr);
@@ -93,11 +95,7 @@ void* watch(void* /*unused*/) {
 void exit_after_last_program_thread() {
   static constinit std::atomic<pid_t> watched{0};
   if (count_threads().helpers == 0 || watched.exchange(process_id()) == process_id()) return;
-  pthread_t thread{};
-  int error = 0;
-  shielded([&] { error = pthread_create(&thread, nullptr, watch, nullptr); });
-  if (error != 0) throw std::system_error(error, std::generic_category(), "starting a thread");
-  pthread_detach(thread);
+  start_detached("fftlift-exit", wait_for_programs_end, exit_as_program);
 }
 
 }  // namespace fftlift

@@ -28,6 +28,7 @@ struct Barrier {
 // The kernel zeroes it in a child.
 struct ProcessPage {
   std::atomic<pid_t> id;
+  std::atomic<pid_t> ending_thread;  // the last detached one to have finished its work
   Barrier fork;
   Barrier exit;
 };

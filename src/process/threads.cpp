@@ -9,6 +9,7 @@
 #include <system_error>
 
 #include "process/forks.h"
+#include "process/process_page.h"
 #include "process/shield.h"
 
 namespace fftlift {
@@ -21,13 +22,40 @@ constexpr Bytes stack_for_cuda = 256_KiB;
 struct Start {
   const char* name;
   std::function<void()> work;
+  bool is_detached = false;
+  void (*afterwards)() = nullptr;
 };
 
 void* run_helper(void* argument) {
-  const std::unique_ptr<Start> start(static_cast<Start*>(argument));
+  std::unique_ptr<Start> start(static_cast<Start*>(argument));
   pthread_setname_np(pthread_self(), start->name);
+  process_page().fork.leave();
   shielded(start->work);
+  if (start->afterwards != nullptr) start->afterwards();
+  if (start->is_detached) end_between_forks([&] { start.reset(); });
   return nullptr;
+}
+
+pthread_t create_thread(Start settings) {
+  auto start = std::make_unique<Start>(std::move(settings));
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, helper_stack.size());
+  if (start->is_detached) pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+  pthread_t thread{};
+  int error = 0;
+  // It inherits the mask, so it cannot take a signal even at its start.
+  shielded([&] {
+    Start* passed = start.release();
+    ++process_page().fork.inside;
+    error = pthread_create(&thread, &attributes, run_helper, passed);
+    if (error == 0) return;
+    process_page().fork.leave();
+    start.reset(passed);
+  });
+  pthread_attr_destroy(&attributes);
+  if (error != 0) throw std::system_error(error, std::generic_category(), "starting a thread");
+  return thread;
 }
 
 AddressRange own_stack() {
@@ -42,28 +70,15 @@ AddressRange own_stack() {
 
 }  // namespace
 
-HelperThread::HelperThread(const char* name, std::function<void()> work) {
-  auto start = std::make_unique<Start>(Start{name, std::move(work)});
-  pthread_attr_t attributes;
-  pthread_attr_init(&attributes);
-  pthread_attr_setstacksize(&attributes, helper_stack.size());
-  int error = 0;
-  // It inherits the mask, so it cannot take a signal even at its start.
-  shielded([&] {
-    Start* passed = start.release();
-    error = pthread_create(&thread_, &attributes, run_helper, passed);
-    if (error != 0) start.reset(passed);
-  });
-  pthread_attr_destroy(&attributes);
-  if (error != 0) throw std::system_error(error, std::generic_category(), "starting a thread");
-}
+HelperThread::HelperThread(const char* name, std::function<void()> work)
+    : thread_(create_thread({name, std::move(work)})) {}
 
 void HelperThread::join() {
   if (thread_ != pthread_t{}) pthread_join(std::exchange(thread_, {}), nullptr);
 }
 
-void HelperThread::detach() {
-  if (thread_ != pthread_t{}) pthread_detach(std::exchange(thread_, {}));
+void start_detached(const char* name, std::function<void()> work, void (*afterwards)()) {
+  create_thread({name, std::move(work), true, afterwards});
 }
 
 void on_large_stack(FunctionRef<void()> work) {

@@ -14,6 +14,8 @@
 namespace fftlift {
 
 // A thread that is always shielded, and whose stack does not depend on the program's settings.
+// A fork waits for it to get through its start, which allocates. If it allocates while the program
+// runs on, it must hold a ForkDelay (forks.h).
 class HelperThread {
  public:
   HelperThread() = default;
@@ -27,11 +29,13 @@ class HelperThread {
   ~HelperThread() { join(); }
 
   void join();
-  void detach();
 
  private:
   pthread_t thread_{};
 };
+
+// The same for a thread that nobody joins. `afterwards` runs on it as the program's own work.
+void start_detached(const char* name, std::function<void()> work, void (*afterwards)() = nullptr);
 
 // Calls `work` here, or on a helper thread if this stack is too small for CUDA, as a coroutine's
 // may be. Exceptions pass through.

@@ -24,7 +24,7 @@ class JobQueue {
   void add(FilterJob& job) {
     const LeafLock lock(mutex_);
     for (; threads_ < jobs_at_once; ++threads_) {
-      HelperThread("fftlift-filter", [this] { serve(); }).detach();
+      start_detached("fftlift-filter", [this] { serve(); });
     }
     jobs_.push_back(&job);
     added_.notify_one();

@@ -63,17 +63,17 @@ Lifecycle::Lifecycle(const Options& options, std::function<Profile()> profile,
 }
 
 void Lifecycle::start_in_background(const Problem& first) {
-  if (guards_exit_handlers()) begin_start(first).detach();
+  if (guards_exit_handlers()) begin_start(first);
 }
 
 // Always on a helper thread, so that the program's thread can stop waiting for it.
-HelperThread Lifecycle::begin_start(std::optional<Problem> first) {
+void Lifecycle::begin_start(std::optional<Problem> first) {
   if (State idle = State::idle;
       state_ != idle || !state_.compare_exchange_strong(idle, State::starting))
-    return {};
+    return;
   try {
     renew_exit_handler();
-    HelperThread starter("fftlift-start", [this, first = std::move(first)] {
+    start_detached("fftlift-start", [this, first = std::move(first)] {
       try {
         if (const ExitDelay delay; !delay || !between_forks([&] { start(); })) state_ = State::idle;
         if (!first || state_ != State::running) return;
@@ -85,10 +85,8 @@ HelperThread Lifecycle::begin_start(std::optional<Problem> first) {
         log(LogLevel::info, error.what());  // the first execute will meet it too, and recover
       }
     });
-    return starter;
   } catch (const std::exception& error) {
     give_up(error.what());
-    return {};
   }
 }
 
@@ -118,14 +116,11 @@ void Lifecycle::start() {
 
 void Lifecycle::start_and_wait() {
   constexpr Seconds longest_start{30};
-  HelperThread starter = begin_start({});
+  begin_start({});
   if (state_ == State::starting && !has_waited_in_vain_) {
     has_waited_in_vain_ =
         !sleep_until([&] { return state_ != State::starting || is_loader_busy(); }, longest_start);
   }
-  // Else it is joined, so that a fork cannot catch it freeing memory, which some allocators cannot
-  // bear.
-  if (state_ == State::starting) starter.detach();
 }
 
 std::shared_ptr<Engine> Lifecycle::running_engine() {

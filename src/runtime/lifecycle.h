@@ -62,8 +62,8 @@ class Lifecycle {
  private:
   enum class State : std::uint8_t { idle, starting, running, unavailable };
 
-  // No thread if another has begun it.
-  HelperThread begin_start(std::optional<Problem> first);
+  // Does nothing if another thread has begun it.
+  void begin_start(std::optional<Problem> first);
   void start();
   void start_and_wait();
   [[nodiscard]] std::shared_ptr<Engine> running_engine() EXCLUDES(level::leaf);

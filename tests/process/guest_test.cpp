@@ -52,6 +52,11 @@ BOOST_AUTO_TEST_CASE(the_process_ends_with_the_programs_last_thread) {
   BOOST_TEST(lifted.total(&ProblemReport::gpu_executes) == 10);
 }
 
+// CUDA's own threads are beyond fftlift's reach.
+BOOST_AUTO_TEST_CASE(a_fork_never_finds_a_helper_thread_in_the_allocator, *needs_simulation()) {
+  expect_all_lifted(expect_same({program("slow_heap")}));
+}
+
 BOOST_AUTO_TEST_CASE(cancellation) {
   for (const char* type : {"deferred", "asynchronous"}) {
     expect_all_lifted(expect_same(cases("cancellation", type)));

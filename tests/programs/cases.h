@@ -75,26 +75,36 @@ inline void insist(const char* label, bool holds) {
   _exit(1);
 }
 
-// AddressSanitizer's allocator hangs a child that was forked while another thread was inside it, so
-// under it a child that hangs is tried again.
+template <class Work>
+pid_t start_child(Work work) {
+  static_cast<void>(std::fflush(stdout));
+  const pid_t child = fork();
+  if (child == 0) _exit(work() ? 0 : 1);
+  return child;
+}
+
 template <class Work>
 int status_of_child(Work work) {
-#ifdef __SANITIZE_ADDRESS__
-  constexpr unsigned patience = 15;
-#else
-  constexpr unsigned patience = 0;
-#endif
-  int status = SIGALRM;
-  for (int tries = 0; tries < 3 && status == SIGALRM; ++tries) {
-    static_cast<void>(std::fflush(stdout));
-    const pid_t child = fork();
-    if (child == 0) {
-      alarm(patience);
-      _exit(work() ? 0 : 1);
-    }
-    waitpid(child, &status, 0);
-  }
+  int status = 0;
+  waitpid(start_child(work), &status, 0);
   return status;
+}
+
+// For a program with busy threads of its own. AddressSanitizer's allocator hangs a child that was
+// forked while one of them was inside it, so under it a child that hangs is tried again.
+template <class Work>
+int status_of_child_beside_threads(Work work) {
+#ifdef __SANITIZE_ADDRESS__
+  for (int tries = 0; tries < 4; ++tries) {
+    const pid_t child = start_child(work);
+    for (int naps = 0, status = 0; naps < 3000; ++naps, usleep(1000)) {
+      if (waitpid(child, &status, WNOHANG) == child) return status;
+    }
+    kill(child, SIGKILL);
+    waitpid(child, nullptr, 0);
+  }
+#endif
+  return status_of_child(work);
 }
 
 inline void run_once(fftw_plan plan) {

@@ -38,7 +38,8 @@ void locking_fork_handlers() {
   });
   int failures = 0;
   for (int turn = 0; turn < 40; ++turn)
-    failures += status_of_child([&] { return kept.is_right() && Impulse(128).is_right(); });
+    failures +=
+        status_of_child_beside_threads([&] { return kept.is_right() && Impulse(128).is_right(); });
   insist("right", failures == 0 && right);
 }
 
@@ -65,7 +66,7 @@ void forks_beside_executes() {
   });
   int failures = 0;
   for (int turn = 0; turn < 40; ++turn)
-    failures += status_of_child([&] { return kept.is_right(); });
+    failures += status_of_child_beside_threads([&] { return kept.is_right(); });
   insist("right", failures == 0);
 }
 

@@ -56,7 +56,7 @@ void fork_while_executing() {
     });
     for (int i = 0; i < 10; ++i) {
       std::this_thread::sleep_for(3ms);
-      state("child", status_of_child([&] { return spare.is_right(); }));
+      state("child", status_of_child_beside_threads([&] { return spare.is_right(); }));
     }
   }
   state("parent", right ? 1 : 0);
