@@ -44,7 +44,7 @@ if(FFTLIFT_TESTS AND NOT FFTLIFT_SANITIZE)
       $<TARGET_FILE:fftlift_command> --backend $<TARGET_FILE:fftlift_sim>)
     set_tests_properties(handles.${language} PROPERTIES LABELS programs SKIP_RETURN_CODE 77)
   endforeach()
-  foreach(program bart octave pyfftw gmic espresso)
+  foreach(program bart octave pyfftw gmic espresso lammps relion)
     add_test(NAME ${program} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check_program ${program}
       --fftlift $<TARGET_FILE:fftlift_command> -- --mode gpu --backend $<TARGET_FILE:fftlift_sim>)
     set_tests_properties(${program} PROPERTIES LABELS programs SKIP_RETURN_CODE 77)

@@ -25,21 +25,24 @@ function(fftlift_guest_library target exports)
   set_target_properties(${target} PROPERTIES LINK_DEPENDS ${exports})
 endfunction()
 
-fftlift_layer(core SOURCES box.cpp files.cpp host.cpp log.cpp mappings.cpp notation.cpp options.cpp
+fftlift_layer(core SOURCES box.cpp files.cpp host.cpp job.cpp log.cpp mappings.cpp notation.cpp options.cpp
   problem.cpp report.cpp text.cpp)
 target_link_libraries(fftlift_core PUBLIC fmt::fmt-header-only nlohmann_json::nlohmann_json
   Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_definitions(fftlift_core PUBLIC FFTLIFT_VERSION="${PROJECT_VERSION}")
 
-fftlift_layer(process USES core SOURCES descriptors.cpp exits.cpp forks.cpp last_thread.cpp
-  loader_lock.cpp objects.cpp process_page.cpp reentrant_lock.cpp resource_limits.cpp shield.cpp
-  threads.cpp)
+fftlift_layer(process USES core SOURCES descriptors.cpp driver_settings.cpp exits.cpp forks.cpp
+  last_thread.cpp loader_lock.cpp objects.cpp process_page.cpp reentrant_lock.cpp resource_limits.cpp
+  shield.cpp threads.cpp)
 if(FFTLIFT_SANITIZE)
   target_compile_definitions(fftlift_process PUBLIC FFTLIFT_SANITIZED)
 endif()
 
-fftlift_layer(planner USES core SOURCES cpu_model.cpp model.cpp plan_reading.cpp profile.cpp program.cpp program_builder.cpp
-  schedule.cpp tile_program.cpp tiling.cpp)
+fftlift_layer(planner USES core SOURCES program.cpp program_builder.cpp schedule.cpp
+  tile_program.cpp tiling.cpp)
+
+fftlift_layer(routing USES planner SOURCES cpu_model.cpp forecast.cpp gpu_model.cpp machine.cpp
+  plan_reading.cpp router.cpp)
 
 fftlift_layer(device USES core SOURCES host_steps.cpp loader.cpp)
 
@@ -47,12 +50,13 @@ fftlift_layer(fftw USES process SOURCES client.cpp deferred_plan.cpp fingerprint
   planner_gate.cpp registry.cpp search.cpp shared_wisdom.cpp wisdom.cpp)
 target_compile_definitions(fftlift_fftw PRIVATE FFTLIFT_FFTW_FOLDER="${FFTW_FOLDER}")
 
-fftlift_layer(engine USES planner device process SOURCES conveyor.cpp crew.cpp engine.cpp
+fftlift_layer(engine USES routing device process SOURCES conveyor.cpp crew.cpp engine.cpp
   execution.cpp fold.cpp gpu.cpp gpu_checks.cpp gpu_choice.cpp housekeeper.cpp itinerary.cpp mover.cpp
-  page_watch.cpp pin_cache.cpp program_runner.cpp sharded.cpp split_mappings.cpp staging.cpp)
+  page_watch.cpp pin_cache.cpp profile_file.cpp program_runner.cpp sharded.cpp split_mappings.cpp
+  staging.cpp)
 
-fftlift_layer(runtime USES engine fftw SOURCES executing.cpp lifecycle.cpp plan_table.cpp
-  planning.cpp records.cpp runtime.cpp verifier.cpp)
+fftlift_layer(runtime USES engine fftw SOURCES calling_threads.cpp executing.cpp lifecycle.cpp
+  measuring.cpp plan_table.cpp planning.cpp records.cpp runtime.cpp verifier.cpp)
 
 fftlift_layer(resident USES runtime SOURCES array.cpp execute.cpp filter.cpp geometry.cpp
   pointwise.cpp residence.cpp site.cpp transforms.cpp)
@@ -115,7 +119,8 @@ if(CUDAToolkit_FOUND)
 endif()
 
 fftlift_layer(cli USES engine fftw SOURCES bench.cpp bench_cases.cpp bench_results.cpp doctor.cpp
-  executable.cpp explain.cpp link_probe.cpp run.cpp summary.cpp table.cpp test_arrays.cpp tune.cpp)
+  executable.cpp explain.cpp inspect.cpp link_probe.cpp report_folder.cpp run.cpp summary.cpp table.cpp
+  test_arrays.cpp tune.cpp)
 target_compile_definitions(fftlift_cli PRIVATE FFTLIFT_CUFFTW="${FFTLIFT_CUFFTW}")
 
 add_executable(fftlift_command cli/main.cpp)

@@ -11,21 +11,22 @@ target_link_libraries(fftlift_sim PRIVATE fftlift_device fftlift_process)
 fftlift_guest_library(fftlift_sim ${CMAKE_CURRENT_SOURCE_DIR}/sim/exports.map)
 
 add_library(fftlift_test_support STATIC support/process.cpp support/random_problem.cpp
-  support/setup.cpp support/trial.cpp)
+  support/setup.cpp support/timings.cpp support/trial.cpp)
 target_include_directories(fftlift_test_support PUBLIC .)
 target_link_libraries(fftlift_test_support PUBLIC fftlift_runtime ${FFTW_fftw3l})
 
 if(NOT FFTLIFT_SANITIZE)
-  set(unsanitized_suites loading)
+  set(unsanitized_suites loading summary)
   add_subdirectory(benchmarks)
 endif()
 
 add_executable(fftlift_tests support/main.cpp
   engine/mover_test.cpp engine/out_of_core_test.cpp engine/pinning_test.cpp engine/several_gpus_test.cpp
   engine/transforms_test.cpp process/command_test.cpp process/contract_test.cpp
-  process/faults_test.cpp process/guest_test.cpp process/loading_test.cpp process/resident_test.cpp
-  unit/core_test.cpp unit/plan_table_test.cpp unit/planner_test.cpp
-  unit/real_plans_test.cpp unit/stored_test.cpp)
+  process/faults_test.cpp process/guest_test.cpp process/loading_test.cpp process/modes_test.cpp
+  process/resident_test.cpp process/summary_test.cpp
+  unit/core_test.cpp unit/job_test.cpp unit/lru_cache_test.cpp unit/plan_table_test.cpp
+  unit/planner_test.cpp unit/real_plans_test.cpp unit/routing_test.cpp unit/stored_test.cpp)
 target_link_libraries(fftlift_tests PRIVATE fftlift_test_support Boost::headers
   $<TARGET_NAME_IF_EXISTS:Boost::unit_test_framework>)
 if(NOT TARGET Boost::unit_test_framework)
@@ -33,6 +34,7 @@ if(NOT TARGET Boost::unit_test_framework)
 endif()
 find_library(FFTW_fftw3f_threads fftw3f_threads REQUIRED)
 target_compile_definitions(fftlift_tests PRIVATE FFTLIFT_FFTW_HEADER="${FFTW_INCLUDE_DIR}/fftw3.h"
+  FFTLIFT_TIMINGS="${CMAKE_CURRENT_SOURCE_DIR}/timings"
   FFTLIFT_CUDART="libcudart.so.${CUDAToolkit_VERSION_MAJOR}"
   FFTLIFT_FFTW_LIBRARIES="${FFTW_fftw3}","${FFTW_fftw3f}","${FFTW_fftw3_threads}","${FFTW_fftw3f_threads}")
 add_dependencies(fftlift_tests fftlift_sim fftlift_by_path cases cases_relinked cases_module plugin_host resident
@@ -42,7 +44,7 @@ set_source_files_properties(support/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSI
 # Optimising the tests themselves takes longer than it saves.
 target_compile_options(fftlift_tests PRIVATE -O0)
 
-foreach(suite core plan_table planner real_plans stored faults)
+foreach(suite core job lru_cache plan_table planner real_plans routing stored faults)
   add_test(NAME ${suite} COMMAND fftlift_tests --run_test=${suite})
   set_tests_properties(${suite} PROPERTIES TIMEOUT 300)
 endforeach()

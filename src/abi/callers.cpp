@@ -89,7 +89,7 @@ const Library* library_of_import(Search& search, const LoadedObject& object,
 
 // FFTW's own functions call each other by their exported names too.
 bool imports_fftw(const LoadedObject& object) {
-  return object.find("fftlift_version") == nullptr &&
+  return !object.is_fftlift() &&
          (object.find("fftw_execute") != nullptr || object.find("fftwf_execute") != nullptr ||
           object.lacks_any([](const char* symbol) {
             return is_fftw_name({symbol, strnlen(symbol, 6)});

@@ -19,7 +19,7 @@ void execute_known(const Plan& plan, const Arrays& arrays, FunctionRef<void()> r
 inline const Plan* plan_to_follow(const void* handle) {
   if (resident::attached_arrays.load(std::memory_order_relaxed) > 0) return plan_table.find(handle);
   const Plan* plan = plan_table.find_followed(handle);
-  return plan != nullptr && plan->is_followed ? plan : nullptr;
+  return plan != nullptr && plan->is_followed() ? plan : nullptr;
 }
 
 void* copy_plan(const fftw::Library& fftw, void* handle);

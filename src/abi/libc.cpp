@@ -9,6 +9,7 @@
 #include <sys/syscall.h>
 
 #include "abi/notices.h"
+#include "core/host.h"
 #include "process/exits.h"
 #include "process/shield.h"
 
@@ -101,9 +102,12 @@ STAND_IN(void*, dlsym, (void* handle, const char* name)) {
 }
 
 // A library calls this, if it exists, before its constructors, which may already use FFTW's
-// imports.
+// imports. The first call so comes before OpenMP's constructor has bound the main thread.
 STAND_IN(void, __gmon_start__, ()) {
-  if (is_ready) fftlift::abi::after_loading();
+  static constinit bool has_cores = false;
+  if (is_ready) return fftlift::abi::after_loading();
+  if (!has_cores) sched_getaffinity(0, sizeof fftlift::cores_at_load, &fftlift::cores_at_load);
+  has_cores = true;
 }
 
 // CUDA registers the handlers that tear it down here.

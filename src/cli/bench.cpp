@@ -16,7 +16,7 @@
 #include "core/notation.h"
 #include "core/text.h"
 #include "fftw/client.h"
-#include "planner/profile.h"
+#include "routing/profile.h"
 
 namespace fftlift::cli {
 namespace {

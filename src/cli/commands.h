@@ -5,14 +5,19 @@
 #include <string>
 #include <vector>
 
-#include "core/units.h"
+#include "routing/forecast.h"
 
 namespace fftlift::cli {
 
 inline constexpr int mismatch_status = 3;
+inline constexpr int nothing_verified_status = 4;
 
+struct RunSettings {
+  bool summary = false;
+  Node node{};  // for the forecast
+};
 // `command` ends with a null pointer.
-int run(char** command, bool summary);
+int run(char** command, const RunSettings& settings);
 
 struct ExplainSettings {
   std::string problem;
@@ -23,9 +28,9 @@ struct ExplainSettings {
 int explain(const ExplainSettings& settings);
 
 struct BenchSettings {
-  std::vector<std::string> problems;
+  std::vector<std::string> problems{};
   std::vector<std::string> peers{"floor", "cufftw", "fftw1", "fftw"};
-  std::string mkl;
+  std::string mkl{};
   int random = 0;
   unsigned seed = 1;
   std::string min_size = "1K";
@@ -42,6 +47,7 @@ struct BenchSettings {
 int bench(const BenchSettings& settings);
 
 int doctor();
+int inspect(const std::string& command);
 int tune();
 
 }  // namespace fftlift::cli

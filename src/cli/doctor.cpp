@@ -11,6 +11,7 @@
 #include "core/text.h"
 #include "device/loader.h"
 #include "engine/engine.h"
+#include "engine/profile_file.h"
 #include "fftw/client.h"
 #include "process/resource_limits.h"
 

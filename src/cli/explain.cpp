@@ -2,10 +2,12 @@
 
 #include "cli/commands.h"
 #include "cli/table.h"
+#include "core/host.h"
 #include "core/notation.h"
 #include "core/text.h"
 #include "engine/engine.h"
-#include "planner/cpu_model.h"
+#include "engine/profile_file.h"
+#include "routing/router.h"
 
 namespace fftlift::cli {
 namespace {
@@ -14,25 +16,55 @@ constexpr Bytes imagined_gpu_memory = 80_GiB;
 
 struct Subject {
   Machine machine;
-  Limits limits;
   std::string name;
 };
 
-Subject subject_for(const ExplainSettings& settings, const Options& options) {
+Subject subject_for(const ExplainSettings& settings, Options options) {
+  const auto with_cores = [&](Resources resources) {
+    resources.cores = settings.cores.value_or(resources.cores);
+    return resources;
+  };
   const Profile profile = load_profile();
   std::string name = "imagined";
   if (!settings.gpus) {
     try {
       const Engine engine(options, profile);
-      return {engine.machine(), engine.limits(), engine.gpus()[0]->info().name};
+      const Machine& found = engine.machine();
+      Machine machine = machine_for(options, found.profile, with_cores(found.resources));
+      machine.limits = found.limits;
+      return {machine, engine.gpus()[0]->info().name};
     } catch (const DeviceError& error) {
       name += fmt::format(", as {}", error.what());
     }
   }
   const int gpus = settings.gpus.value_or(1);
-  Machine machine = machine_for(options, profile);
-  machine.links = gpus;
-  return {machine, {gpus, options.gpu_memory.value_or(imagined_gpu_memory)}, name};
+  options.gpu_memory = options.gpu_memory.value_or(imagined_gpu_memory);
+  return {machine_for(options, profile, with_cores({usable_cores(), 1, gpus, gpus})), name};
+}
+
+// For a program that has no other transform.
+Index first_call_on_gpu(Router router, const Costs& costs, Use use) {
+  History history;
+  Index call = 1;
+  while (router.route(costs, use, history) == Verdict::unpaid) ++call;
+  return call;
+}
+
+void add_route(Table& facts, const Router& router, const Schedule& schedule, const Costs& costs,
+               CpuPlan cpu) {
+  constexpr Use fresh{.cached = false, .pinned = false};
+  const Verdict on_reused = router.compare(costs, {});
+  const bool moves_reused = on_reused == Verdict::gpu;
+  const bool moves_fresh = router.compare(costs, fresh) == Verdict::gpu;
+  if (!moves_reused && !moves_fresh)
+    return facts.add({"route", "fftw: " + reason_for(on_reused, costs, cpu, schedule.reason)});
+  facts.add({"route", fmt::format("{}: {}{}", to_text(schedule.route), schedule.reason,
+                                  !moves_fresh    ? ", but only on arrays that are used repeatedly"
+                                  : !moves_reused ? ", but only on arrays that are not in the cache"
+                                                  : "")});
+  facts.add({"moves", fmt::format("at call {}; starting and leaving CUDA takes about {}",
+                                  first_call_on_gpu(router, costs, moves_reused ? Use{} : fresh),
+                                  to_text(router.start_and_exit_time()))});
 }
 
 void print_passes(const Schedule& schedule) {
@@ -65,34 +97,30 @@ void print_passes(const Schedule& schedule) {
 int explain(const ExplainSettings& settings) {
   const Problem problem = parse_problem(settings.problem);
   const Options options = options_from_environment();
-  auto [machine, limits, name] = subject_for(settings, options);
-  machine.cores = settings.cores.value_or(machine.cores);
-  machine.copy_threads = copy_threads_for(options, machine.cores, limits.gpus);
-
-  const Schedule schedule = choose_schedule(problem, limits, options.mode == Mode::gpu, machine);
-  const Seconds on_fftw = fftw_time(problem, {settings.plan_threads}, machine);
-  const Seconds pinned = gpu_time(schedule, true, machine);
-  const Seconds staged = gpu_time(schedule, false, machine);
-  std::string route = fmt::format("{}: {}", to_text(schedule.route), schedule.reason);
-  if (options.mode == Mode::fftw) {
-    route = "fftw: the mode is fftw";
-  } else if (options.mode == Mode::automatic && staged > on_fftw) {
-    route =
-        pinned > on_fftw ? "fftw: it is modelled faster" : route + ", once its arrays come back";
-  }
+  const auto [machine, name] = subject_for(settings, options);
+  const Router router(options.mode, machine);
+  const CpuPlan cpu{settings.plan_threads};
+  const Schedule schedule = router.schedule(problem);
+  const Costs costs{fftw_times(problem, cpu, machine), gpu_cost(schedule, machine)};
 
   Table facts({"problem", to_text(problem)}, "ll");
   facts.add({"size", fmt::format("{} in, {} out", to_text(layout_of(problem, Side::in).bytes()),
                                  to_text(layout_of(problem, Side::out).bytes()))});
-  facts.add({"machine", fmt::format("{} cores; {} x {} of GPU memory ({})", machine.cores,
-                                    limits.gpus, to_text(limits.gpu_memory), name)});
-  facts.add({"route", route});
-  facts.add({"modelled", fmt::format("{} on FFTW with {} thread(s), if it finds a good plan",
-                                     to_text(on_fftw), settings.plan_threads)});
-  if (schedule.route != Route::fftw) {
-    facts.add({"", to_text(pinned) + " on the GPU, for arrays that come back"});
-    facts.add({"", to_text(staged) + " on the GPU, for arrays seen once"});
+  facts.add(
+      {"machine", fmt::format("{} cores; {} x {} of GPU memory ({})", machine.resources.cores,
+                              machine.limits.gpus, to_text(machine.limits.gpu_memory), name)});
+  if (Router::is_too_small(options.mode, problem, cpu)) {
+    facts.add({"route", fmt::format("fftw: {}", too_small_reason)});
+  } else {
+    add_route(facts, router, schedule, costs, cpu);
   }
+  const auto modelled = [](const Times& times) {
+    return fmt::format("{} on reused arrays, {} on new ones", to_text(times.reused),
+                       to_text(times.fresh));
+  };
+  facts.add({"FFTW", fmt::format("{}, with {} thread(s) and a good plan", modelled(costs.fftw),
+                                 cpu.threads)});
+  if (schedule.route != Route::fftw) facts.add({"GPU", modelled(costs.gpu.times)});
   facts.print(stdout);
   if (schedule.route != Route::fftw) print_passes(schedule);
   return 0;

@@ -47,17 +47,40 @@ void add_options(CLI::App& command, const std::vector<std::string_view>& only = 
 }
 
 // Where our own arguments end. The program's are passed on exactly as they are.
-int end_of_own_arguments(int argc, char** argv) {
+int end_of_own_arguments(const CLI::App& run_command, int argc, char** argv) {
   if (argc < 2 || lowered(argv[1]) != "run") return argc;
   int at = 2;
   for (; at < argc && argv[at][0] == '-' && std::string_view(argv[at]) != "--"; ++at) {
-    const auto specs = option_specs();
-    const auto spec = std::ranges::find(specs, std::string_view(argv[at]), &OptionSpec::flag);
-    if (spec != specs.end() && spec->placeholder != nullptr && at + 1 < argc &&
+    const CLI::Option* option = run_command.get_option_no_throw(argv[at]);
+    if (option != nullptr && option->get_items_expected_max() > 0 && at + 1 < argc &&
         std::string_view(argv[at + 1]) != "--")
       ++at;
   }
   return at;
+}
+
+CLI::App* add_run(CLI::App& app, RunSettings& settings) {
+  CLI::App* command = app.add_subcommand(
+      "run", "Run a program with fftlift preloaded: fftlift run [OPTIONS] -- PROGRAM ...");
+  CLI::Option* summary =
+      command->add_flag("--summary", settings.summary,
+                        "End with a table of the transforms, and a forecast of the gain");
+  const auto imagine = [&](const char* flag, std::optional<int>& count, const char* what,
+                           int most) {
+    command->add_option(flag, count, fmt::format("Forecast for a node with this many {}", what))
+        ->check(CLI::Range(1, most))
+        ->needs(summary);
+  };
+  imagine("--cores", settings.node.cores, "cores", 4096);
+  imagine("--ranks", settings.node.ranks, "MPI ranks", 4096);
+  imagine("--gpus", settings.node.gpus, "GPUs", 16);
+  add_options(*command);
+  command->footer(
+      "Examples:\n"
+      "  fftlift run -- octave-cli script.m\n"
+      "  timeout 60 fftlift run --summary --cores 32 --gpus 1 -- ./simulation\n"
+      "  mpirun -n 8 fftlift run --report report.json -- pw.x -i scf.in");
+  return command;
 }
 
 CLI::App* add_bench(CLI::App& app, BenchSettings& settings) {
@@ -138,29 +161,26 @@ int dispatch(int argc, char** argv) {
       "Examples:\n"
       "  fftlift run --summary -- ./simulation input.dat   will it help?\n"
       "  fftlift run --verify -- ./simulation input.dat    are the answers the same?\n"
-      "  fftlift doctor                                    is this machine ready?");
+      "  fftlift doctor                                    is this machine ready?\n"
+      "  fftlift doctor ./simulation                       would its transforms be seen?");
 
-  bool summary = false;
-  CLI::App* run_command = app.add_subcommand(
-      "run", "Run a program with fftlift preloaded: fftlift run [OPTIONS] -- PROGRAM ...");
-  run_command->add_flag("--summary", summary, "End with a table of the program's transforms");
-  add_options(*run_command);
-  run_command->footer(
-      "Examples:\n"
-      "  fftlift run -- octave-cli script.m\n"
-      "  mpirun -n 8 fftlift run --report report.json -- pw.x -i scf.in");
+  RunSettings run_settings;
+  const CLI::App* run_command = add_run(app, run_settings);
   BenchSettings bench_settings;
   const CLI::App* bench_command = add_bench(app, bench_settings);
   ExplainSettings explain_settings;
   const CLI::App* explain_command = add_explain(app, explain_settings);
-  CLI::App* doctor_command =
-      app.add_subcommand("doctor", "Check this machine, and give the remedy for each failure");
+  CLI::App* doctor_command = app.add_subcommand(
+      "doctor", "Check this machine or a program, and give the remedy for each failure");
+  std::optional<std::string> program;
+  doctor_command->add_option("program", program, "Check which of its transforms would be seen")
+      ->type_name("PROGRAM");
   CLI::App* tune_command =
       app.add_subcommand("tune", "Measure this machine, and save a profile for routing");
   for (CLI::App* command : {doctor_command, tune_command})
     add_options(*command, {"--devices", "--backend"});
 
-  int end = end_of_own_arguments(argc, argv);
+  int end = end_of_own_arguments(*run_command, argc, argv);
   try {
     app.parse(end, argv);
   } catch (const CLI::ParseError& error) {
@@ -169,11 +189,11 @@ int dispatch(int argc, char** argv) {
   if (*run_command) {
     if (end < argc && std::string_view(argv[end]) == "--") ++end;
     if (end == argc) throw BadInput("run needs a program: fftlift run [OPTIONS] -- PROGRAM ...");
-    return run(argv + end, summary);
+    return run(argv + end, run_settings);
   }
   if (*bench_command) return bench(bench_settings);
   if (*explain_command) return explain(explain_settings);
-  if (*doctor_command) return doctor();
+  if (*doctor_command) return program ? inspect(*program) : doctor();
   if (*tune_command) return tune();
   fmt::print(stderr, "{}", app.help());
   return usage_status;

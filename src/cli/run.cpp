@@ -11,8 +11,8 @@
 
 #include "cli/commands.h"
 #include "cli/executable.h"
+#include "cli/report_folder.h"
 #include "cli/summary.h"
-#include "core/files.h"
 #include "core/mappings.h"
 #include "core/options.h"
 #include "core/text.h"
@@ -56,8 +56,12 @@ void set_preload() {
   _exit(error == ENOENT ? 127 : 126);
 }
 
-// Returns the status as waitpid gives it.
-int supervise(char** command) {
+struct Ending {
+  int status = 0;            // as waitpid gives it
+  bool was_stopped = false;  // by a signal, even if the program caught it and exited
+};
+
+Ending supervise(char** command) {
   sigset_t taken;
   sigset_t before;
   sigfillset(&taken);
@@ -72,15 +76,16 @@ int supervise(char** command) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     become(command);
   }
-  int status = 0;
-  while (waitpid(child, &status, WNOHANG) != child) {
-    // What the terminal sends, the child has had already.
+  Ending ending;
+  while (waitpid(child, &ending.status, WNOHANG) != child) {
     siginfo_t info{};
-    if (sigwaitinfo(&taken, &info) > 0 && info.si_code <= SI_USER && info.si_pid != child) {
-      kill(child, info.si_signo);
-    }
+    const int signal = sigwaitinfo(&taken, &info);
+    if (signal == SIGTERM || signal == SIGINT) ending.was_stopped = true;
+    // What the terminal sends, the child has had already.
+    if (signal > 0 && info.si_code <= SI_USER && info.si_pid != child) kill(child, signal);
   }
-  return status;
+  ending.was_stopped = ending.was_stopped || WIFSIGNALED(ending.status);
+  return ending;
 }
 
 int die_of(int signal) {
@@ -97,35 +102,32 @@ int die_of(int signal) {
 
 }  // namespace
 
-int run(char** command, bool summary) {
+int run(char** command, const RunSettings& settings) {
   set_preload();
   // The library tells AddressSanitizer to accept it by this function, unless the program has its
   // own.
-  if (names_symbol(command[0], "__asan_default_options"))
+  if (const Executable file(find_on_path(command[0])); file.exports("__asan_default_options"))
     prepend("ASAN_OPTIONS", "verify_asan_link_order=0");
   const bool verify = quiet_options().verify;
-  if (!summary && !verify) become(command);
+  if (!settings.summary && !verify) become(command);
 
-  std::string folder = fs::absolute(fs::temp_directory_path()) / "fftlift-XXXXXX";
-  if (mkdtemp(folder.data()) == nullptr)
-    throw std::system_error(errno, std::generic_category(), folder);
-  setenv(report_folder_variable, folder.c_str(), 1);
+  ReportFolder folder;
+  setenv(report_folder_variable, folder.path().c_str(), 1);
   const Stopwatch stopwatch;
-  const int status = supervise(command);
+  const auto [status, was_stopped] = supervise(command);
   const Seconds run_time = stopwatch.elapsed();
-  std::vector<Report> reports;
-  for (const fs::directory_entry& file : fs::directory_iterator(folder)) {
-    if (file.path().extension() == ".json")
-      reports.push_back(parse_report(read_file(file).value_or("")));
+  int own_status = 0;
+  if (auto reports = folder.collect()) {
+    const bool has_seen_nothing = reports->empty();
+    const Summary merged(std::move(*reports));
+    if (verify) merged.print_verification();
+    if (settings.summary || has_seen_nothing)
+      merged.print_routes(run_time, was_stopped, settings.node);
+    if (verify && !merged.has_verified()) own_status = nothing_verified_status;
+    if (merged.has_mismatch()) own_status = mismatch_status;
   }
-  std::error_code ignored;
-  fs::remove_all(folder, ignored);
-
-  const Summary merged(reports);
-  if (summary || reports.empty()) merged.print_routes(run_time);
-  if (verify && !reports.empty()) merged.print_verification();
   if (WIFSIGNALED(status)) return die_of(WTERMSIG(status));
-  return WEXITSTATUS(status) == 0 && merged.has_mismatch() ? mismatch_status : WEXITSTATUS(status);
+  return WEXITSTATUS(status) == 0 ? own_status : WEXITSTATUS(status);
 }
 
 }  // namespace fftlift::cli

@@ -15,10 +15,10 @@
 #include "core/text.h"
 #include "device/loader.h"
 #include "engine/gpu_choice.h"
+#include "engine/profile_file.h"
 #include "fftw/client.h"
 #include "fftw/search.h"
-#include "planner/plan_reading.h"
-#include "planner/profile.h"
+#include "routing/cpu_model.h"
 
 namespace fftlift::cli {
 namespace {
@@ -32,14 +32,17 @@ double butterflies(Index length, Index batch = 1) {
 void time_start(const Options& options, Profile& profile) {
   const Stopwatch stopwatch;
   const auto backend = load_backend(options.backend);
-  const DeviceId device = start_gpus(*backend, options, {}).gpus[0]->id();
+  const StartedGpus started = start_gpus(*backend, options, {});
+  profile.cuda_start = stopwatch.elapsed() / start_factor(started.resources);
+  const DeviceId device = started.gpus[0]->id();
   const auto plan = [&](Index length) {
     static_cast<void>(backend->make_fft(device, {.lengths = {length}}));
   };
-  plan(4096);
-  profile.cuda_start = stopwatch.elapsed();
   const std::array<Index, 5> lengths{1000, 6561, 65536, 100'000, 1 << 20};
-  profile.fft_plan = time_of([&] { std::ranges::for_each(lengths, plan); }) / lengths.size();
+  // The driver compiles a shape's kernels the first time that the machine meets it, and keeps them.
+  std::ranges::for_each(lengths, plan);
+  profile.fft_plan = std::max(
+      profile.fft_plan, time_of([&] { std::ranges::for_each(lengths, plan); }) / lengths.size());
 }
 
 double fft_flops(LinkProbe& probe, Precision precision) {
@@ -102,10 +105,9 @@ Seconds fftw_thread_wake(Seconds usual) {
   const TestArrays arrays(problem, true);
   const auto plan = real.plan(problem, arrays.arrays(), FFTW_ESTIMATE);
   const auto work =
-      plan ? read_plan(real.plan_text(problem.precision, plan->handle()), problem.precision)
-           : std::nullopt;
+      plan ? read_plan(real.plan_text(problem.precision, plan->handle())) : std::nullopt;
   if (!work || work->forks == 0) return usual;
-  return median_time([&] { plan->execute(arrays.arrays()); }) / work->waking();
+  return median_time([&] { plan->execute(arrays.arrays()); }) / waking(*work, true, {});
 }
 
 std::string in_gigabytes(Bandwidth rate) {

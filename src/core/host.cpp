@@ -4,10 +4,12 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <charconv>
+#include <array>
+#include <set>
 #include <vector>
 
 #include "core/files.h"
+#include "core/job.h"
 #include "core/text.h"
 
 namespace fftlift {
@@ -15,44 +17,12 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Slurm writes counts such as "4(x2),3".
-std::optional<Index> leading_number(std::string_view text) {
-  text = trimmed(text);
-  Index value = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
-  return error == std::errc{} && value >= 0 ? std::optional{value} : std::nullopt;
-}
-
-std::optional<int> first_set(std::initializer_list<const char*> variables) {
-  for (const char* variable : variables) {
-    if (const auto value = leading_number(environment(variable))) {
-      return static_cast<int>(std::min<Index>(*value, 1 << 24));
-    }
-  }
-  return std::nullopt;
-}
-
 std::optional<Index> number_in(const fs::path& file, std::string_view label = "") {
-  const std::string text = fmt::format("\n{}", read_file(file).value_or(""));
-  const std::size_t at = text.find(fmt::format("\n{}", label));
-  if (at == std::string::npos) return std::nullopt;
-  return leading_number(std::string_view(text).substr(at + 1 + label.size()));
+  return number_after(read_file(file).value_or(""), label);
 }
 
-// This process's cgroup and its ancestors, in version 2 and in version 1's `controller`.
-std::vector<fs::path> cgroups(std::string_view controller) {
-  std::vector<fs::path> folders;
-  const std::string text = read_file("/proc/self/cgroup").value_or("");
-  for (const std::string_view line : split(text, "\n")) {
-    const auto fields = split(line, ":");
-    if (fields.size() != 3) continue;
-    if (!fields[1].empty() && std::ranges::count(split(fields[1], ","), controller) == 0) continue;
-    folders.push_back(fs::path("/sys/fs/cgroup") / fields[1]);
-    for (const fs::path& part : fs::path(fields[2]).relative_path()) {
-      folders.push_back(folders.back() / part);
-    }
-  }
-  return folders;
+std::vector<std::string> cgroups(std::string_view controller) {
+  return cgroup_folders(read_file("/proc/self/cgroup").value_or(""), controller);
 }
 
 std::optional<Index> core_quota(const fs::path& cgroup) {
@@ -72,52 +42,85 @@ std::optional<Bytes> memory_limit(const fs::path& cgroup) {
   return std::nullopt;
 }
 
-cpu_set_t affinity() {
+cpu_set_t affinity_of(pid_t thread) {
   cpu_set_t cores;
   CPU_ZERO(&cores);
-  sched_getaffinity(getpid(), sizeof cores, &cores);
-  // OpenMP then binds even the main thread to one core, though the process has them all.
+  sched_getaffinity(thread, sizeof cores, &cores);
+  return cores;
+}
+
+bool openmp_binds_threads() {
   const std::string binding = lowered(environment("OMP_PROC_BIND"));
-  if (binding != "false" && !(binding.empty() && environment("OMP_PLACES").empty())) {
-    for (long core = 0; core < std::min<long>(sysconf(_SC_NPROCESSORS_ONLN), CPU_SETSIZE); ++core) {
-      CPU_SET(static_cast<std::size_t>(core), &cores);
-    }
+  if (!binding.empty()) return binding != "false";
+  return std::ranges::any_of(std::array{"OMP_PLACES", "GOMP_CPU_AFFINITY", "KMP_AFFINITY"},
+                             [](const char* name) { return !environment(name).empty(); });
+}
+
+cpu_set_t affinity() {
+  cpu_set_t cores = affinity_of(getpid());
+  if (!openmp_binds_threads()) return cores;
+  CPU_OR(&cores, &cores, &cores_at_load);
+  // If OpenMP was loaded before fftlift, only its threads show the job's other cores.
+  std::error_code ignored;
+  for (const auto& task : fs::directory_iterator("/proc/self/task", ignored)) {
+    const auto thread = parse_integer(task.path().filename().native()).value_or(0);
+    const cpu_set_t more = affinity_of(static_cast<pid_t>(thread));
+    CPU_OR(&cores, &cores, &more);
   }
   return cores;
 }
 
+// Those that all ranks on this node divide. A launcher may also be kept on a core of its own.
+Index job_cores(const cpu_set_t& own) {
+  if (const auto launcher = launcher_process()) {
+    const cpu_set_t launchers = affinity_of(*launcher);
+    cpu_set_t both;
+    CPU_OR(&both, &launchers, &own);
+    if (CPU_EQUAL(&both, &launchers)) return CPU_COUNT(&launchers);
+  }
+  return sysconf(_SC_NPROCESSORS_ONLN);
+}
+
 }  // namespace
 
-Rank rank_from_environment() {
-  Rank rank;
-  rank.global = first_set({"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK"});
-  // A Slurm batch script has a task id too, but only a step has several tasks.
-  if (!rank.global && first_set({"SLURM_STEP_NUM_TASKS"}) > 1) {
-    rank.global = first_set({"SLURM_PROCID"});
+std::vector<std::string> cgroup_folders(std::string_view text, std::string_view controller) {
+  std::vector<std::string> folders;
+  for (const std::string_view line : split(text, "\n")) {
+    // The path comes last, and may itself have colons.
+    const auto fields = split(line, ":");
+    if (fields.size() < 3) continue;
+    if (!fields[1].empty() && std::ranges::count(split(fields[1], ","), controller) == 0) continue;
+    fs::path folder = fs::path("/sys/fs/cgroup") / fields[1];
+    folders.push_back(folder);
+    for (const fs::path& part : fs::path(fields[2].begin(), line.end()).relative_path())
+      folders.push_back(folder /= part);
   }
-  rank.local = first_set({"OMPI_COMM_WORLD_LOCAL_RANK", "MV2_COMM_WORLD_LOCAL_RANK",
-                          "MPI_LOCALRANKID", "SLURM_LOCALID"})
-                   .value_or(0);
-  rank.local_count =
-      std::max(rank.local + 1, first_set({"OMPI_COMM_WORLD_LOCAL_SIZE", "MV2_COMM_WORLD_LOCAL_SIZE",
-                                          "MPI_LOCALNRANKS", "SLURM_STEP_TASKS_PER_NODE"})
-                                   .value_or(1));
-  return rank;
+  return folders;
 }
 
 int usable_cores() {
   const cpu_set_t allowed = affinity();
   const int ranks = rank_from_environment().local_count;
-  Index cores = std::min<Index>(CPU_COUNT(&allowed), sysconf(_SC_NPROCESSORS_ONLN) / ranks);
-  for (const fs::path& cgroup : cgroups("cpu")) {
+  Index cores = std::min<Index>(CPU_COUNT(&allowed), job_cores(allowed) / ranks);
+  for (const std::string& cgroup : cgroups("cpu")) {
     if (const auto quota = core_quota(cgroup)) cores = std::min(cores, *quota / ranks);
   }
   return static_cast<int>(std::max<Index>(cores, 1));
 }
 
+Resources expected_resources(const Options& options) {
+  const Rank rank = rank_from_environment();
+  const GpuShare share = gpu_share(rank, std::max(visible_gpus(), 1));
+  const std::vector<DeviceId>& listed = options.devices;
+  if (listed.empty())
+    return {usable_cores(), rank.local_count, share.count, share.count, share.sharers};
+  return {usable_cores(), rank.local_count, static_cast<int>(listed.size()),
+          static_cast<int>(std::set(listed.begin(), listed.end()).size()), share.viewers};
+}
+
 Bytes host_memory() {
   Bytes memory = Bytes{sysconf(_SC_PAGESIZE)} * sysconf(_SC_PHYS_PAGES);
-  for (const fs::path& cgroup : cgroups("memory")) {
+  for (const fs::path cgroup : cgroups("memory")) {
     memory = std::min(memory, memory_limit(cgroup).value_or(memory));
   }
   return memory;
@@ -125,7 +128,7 @@ Bytes host_memory() {
 
 Bytes available_host_memory() {
   Bytes memory = 1_KiB * number_in("/proc/meminfo", "MemAvailable:").value_or(0);
-  for (const fs::path& cgroup : cgroups("memory")) {
+  for (const fs::path cgroup : cgroups("memory")) {
     if (const auto limit = memory_limit(cgroup)) {
       const Index held = std::max(number_in(cgroup / "memory.stat", "anon ").value_or(0),
                                   number_in(cgroup / "memory.stat", "total_rss ").value_or(0));

@@ -40,22 +40,58 @@ std::string strides_text(const Layout& layout) {
   return fmt::format("{}", fmt::join(strides, "/"));
 }
 
-Index parse_number(std::string_view text, Index least) {
-  const auto parts = split(text, "^");
-  std::optional<Index> value = parse_integer(parts.back());
-  if (parts.size() == 2 && parts[0] == "2" && value && *value >= 0 && *value <= 40) {
-    return Index{1} << static_cast<unsigned>(*value);
-  }
-  if (parts.size() > 1 || !value || *value < least || *value > largest_number) {
+Index parse_whole(std::string_view text, Index least) {
+  const auto value = parse_integer(text);
+  if (!value || *value < least || *value > largest_number) {
     throw BadInput(fmt::format("'{}' is not a whole number from {} to 2^40", text,
                                least < 0 ? "-2^40" : std::to_string(least)));
   }
   return *value;
 }
 
-std::vector<Axis> parse_lengths(std::string_view text) {
+struct Power {
+  Index base;
+  Index exponent;
+};
+
+Power parse_power(std::string_view text, Index least) {
+  const std::size_t caret = text.find('^');
+  if (caret == std::string_view::npos) return {parse_whole(text, least), 1};
+  return {parse_whole(text.substr(0, caret), 2), parse_whole(text.substr(caret + 1), 0)};
+}
+
+Index value_of(Power power) {
+  Index value = 1;
+  for (Index i = 0; i < power.exponent; ++i) {
+    if (power.base > largest_number / value)
+      throw BadInput(fmt::format("{}^{} is more than 2^40", power.base, power.exponent));
+    value *= power.base;
+  }
+  return value;
+}
+
+Index parse_number(std::string_view text, Index least) {
+  return value_of(parse_power(text, least));
+}
+
+// 2^20 and 3^9 are one length each, and 256^3 is a cube. For a batch, the two are the same.
+std::vector<Axis> parse_lengths(std::string_view text, bool is_batch = false) {
+  constexpr Index most_repeats = 4;
+  constexpr Index shortest_side = 16;
   std::vector<Axis> axes;
-  for (const auto piece : split(text, "x*")) axes.push_back({parse_number(piece, 1)});
+  for (const auto piece : split(text, "x*")) {
+    const Power power = parse_power(piece, 1);
+    if (is_batch || power.base == 2 || power.exponent < 2 || power.exponent > most_repeats) {
+      axes.push_back({value_of(power)});
+      continue;
+    }
+    const std::vector<Axis> sides(static_cast<std::size_t>(power.exponent), {power.base});
+    if (power.base < shortest_side) {
+      throw BadInput(fmt::format("'{}' could mean {} or {}: write one of these", piece,
+                                 lengths_text(sides), value_of(power)));
+    }
+    axes.insert(axes.end(), sides.begin(), sides.end());
+  }
   return axes;
 }
 
@@ -155,13 +191,21 @@ void lay_out(Problem& problem, Index spacing, bool columns) {
 Problem parse_lower_case(std::string_view text) {
   const auto pieces = split(text, ",");
   const auto head = split(pieces[0], ":");
+  // 256,256 may be two lengths, but 65,536 is one.
+  if (std::any_of(pieces.begin() + 1, pieces.end(), leading_number)) {
+    throw BadInput(
+        "a comma cannot stand between numbers: join lengths with x, as in c2c:256x256x256, and "
+        "write thousands without one");
+  }
+  if (head.size() == 1 && leading_number(head[0]))
+    throw BadInput(fmt::format("it needs a kind first, such as c2c:{0} or r2c:{0}", head[0]));
   if (head.size() != 2) throw BadInput("expected KIND:LENGTHS, such as c2c:256x256x256");
   Words words;
   for (std::size_t i = 1; i < pieces.size(); ++i) words.add(pieces[i]);
 
   Problem problem{.axes = parse_lengths(head[1])};
   parse_kind(head[0], problem);
-  if (const auto batch = words.value("batch")) problem.batch = parse_lengths(*batch);
+  if (const auto batch = words.value("batch")) problem.batch = parse_lengths(*batch, true);
   if (words.flag("float")) {
     problem.precision = Precision::f32;
   } else {
@@ -217,7 +261,7 @@ std::string to_text(const Problem& problem) {
 
 Problem parse_problem(std::string_view text) {
   try {
-    return parse_lower_case(lowered(text));
+    return parse_lower_case(replaced(replaced(lowered(text), "**", "^"), "×", "x"));
   } catch (const BadInput& error) {
     throw BadInput(fmt::format("problem '{}': {}", text, error.what()));
   }

@@ -22,7 +22,10 @@ bool read_choice(std::string_view text, Value& value,
 
 bool read_mode(std::string_view text, Options& options) {
   return read_choice(text, options.mode,
-                     {{"auto", Mode::automatic}, {"gpu", Mode::gpu}, {"fftw", Mode::fftw}});
+                     {{"auto", Mode::automatic},
+                      {"steady", Mode::steady},
+                      {"gpu", Mode::gpu},
+                      {"fftw", Mode::fftw}});
 }
 
 bool read_devices(std::string_view text, Options& options) {
@@ -38,19 +41,24 @@ bool read_devices(std::string_view text, Options& options) {
   return true;
 }
 
-bool read_gpu_memory(std::string_view text, Options& options) {
-  // "8" for 8G is far likelier than a wish for 8 bytes.
+// A number with no unit counts bytes only if it is too large to have meant kilobytes or more.
+std::optional<Bytes> parse_memory(std::string_view text) {
   const auto bytes = parse_bytes(text);
-  if (!bytes || *bytes < 1_KiB) return false;
-  options.gpu_memory = bytes;
-  return true;
+  const bool has_unit = lowered(text).find_first_of("bkmgt") != std::string::npos;
+  if (bytes > Bytes{} && bytes < (has_unit ? 1_KiB : 256_MiB)) return std::nullopt;
+  return bytes;
+}
+
+bool read_gpu_memory(std::string_view text, Options& options) {
+  const auto bytes = parse_memory(text);
+  if (bytes > Bytes{}) options.gpu_memory = bytes;
+  return bytes > Bytes{};
 }
 
 bool read_pinned_memory(std::string_view text, Options& options) {
-  const auto bytes = parse_bytes(text);
-  if (!bytes || (*bytes > Bytes{} && *bytes < 1_KiB)) return false;
-  options.pinned_memory = bytes;
-  return true;
+  const auto bytes = parse_memory(text);
+  if (bytes) options.pinned_memory = bytes;
+  return bytes.has_value();
 }
 
 bool read_threads(std::string_view text, Options& options) {
@@ -88,8 +96,10 @@ bool read_path(std::string_view text, Options& options) {
 
 constexpr std::array specs{
     OptionSpec{"FFTLIFT_MODE", "--mode", "MODE",
-               "auto (default): the faster route; gpu: all that a GPU can run; fftw: nothing",
-               "auto, gpu or fftw", read_mode},
+               "auto (default): move a transform to the GPU once that pays for starting CUDA; "
+               "steady: take its faster route from the first call, and keep it; "
+               "gpu: move all, even those that are slower there; fftw: move none",
+               "auto, steady, gpu or fftw", read_mode},
     OptionSpec{"FFTLIFT_DEVICES", "--devices", "IDS",
                "The GPUs to use, such as 0,1 (default: all, or this rank's own)",
                "1 to 16 GPU numbers, such as 0,1", read_devices},

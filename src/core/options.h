@@ -12,7 +12,7 @@
 
 namespace fftlift {
 
-enum class Mode : std::uint8_t { automatic, gpu, fftw };
+enum class Mode : std::uint8_t { automatic, steady, gpu, fftw };
 
 struct Options {
   Mode mode = Mode::automatic;

@@ -34,11 +34,26 @@ void for_each_field(ProblemReport& value, auto visit) {
   visit("seconds", value.time);
   visit("expected_gpu_seconds", value.expected_gpu_time);
   visit("verify", value.verification);
+  visit("threads", value.threads);
+  visit("callers", value.callers);
+  visit("repeat_executes", value.repeat_executes);
+  visit("untouched_executes", value.untouched_executes);
+  visit("gpu_seconds", value.gpu_time);
+  visit("measuring_seconds", value.measuring_time);
+  visit("expected_fftw_seconds", value.expected_fftw_time);
+  visit("expected_cold_fftw_seconds", value.expected_cold_fftw_time);
+  visit("expected_measuring_seconds", value.expected_measuring_time);
 }
 
 void for_each_field(Report& value, auto visit) {
   visit("pid", value.pid);
+  visit("started", value.start_time);
   visit("seconds", value.run_time);
+  visit("cores", value.resources.cores);
+  visit("ranks", value.resources.ranks);
+  visit("gpus", value.resources.gpus);
+  visit("cards", value.resources.cards);
+  visit("ranks_per_card", value.resources.sharers);
   visit("no_gpu", value.no_gpu);
   visit("peak_gpu_bytes", value.usage.peak_gpu_memory.count);
   visit("staging_bytes", value.usage.staging_memory.count);
@@ -75,7 +90,9 @@ Json write(Value value) {
 template <class Value>
 void read(const Json& json, Value& value) {
   if constexpr (HasFields<Value>) {
-    for_each_field(value, [&](const char* name, auto& field) { read(json.at(name), field); });
+    for_each_field(value, [&](const char* name, auto& field) {
+      if (json.contains(name)) read(json.at(name), field);
+    });
   } else if constexpr (std::same_as<Value, std::vector<ProblemReport>>) {
     for (const Json& plan : json) read(plan, value.emplace_back());
   } else if constexpr (std::same_as<Value, Seconds>) {

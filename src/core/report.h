@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/resources.h"
 #include "core/units.h"
 
 namespace fftlift {
@@ -35,6 +36,17 @@ struct ProblemReport {
   Seconds time{};               // spent in all executes
   Seconds expected_gpu_time{};  // of one execute, by the model; 0 if FFTW is expected to win
   Verification verification{};
+
+  // For the forecast, and only of problems that are not too small or unsupported.
+  int threads = 1;
+  int callers = 1;               // the most threads that were in large executes at once
+  Index repeat_executes = 0;     // on arrays that it had had before
+  Index untouched_executes = 0;  // whose output had no pages yet
+  Seconds gpu_time{};            // spent in the executes on a GPU
+  Seconds measuring_time{};      // spent in FFTW's measuring
+  Seconds expected_fftw_time{};  // by the model: of one execute, and of one on cold arrays
+  Seconds expected_cold_fftw_time{};
+  Seconds expected_measuring_time{};  // 0 if it cannot be skipped
 };
 
 struct DeviceUsage {
@@ -49,14 +61,16 @@ struct DeviceUsage {
 
 struct Report {
   Index pid = 0;
+  Seconds start_time{};  // of the first plan, since 1970
   Seconds run_time{};
   std::string no_gpu{};  // why none could be used, if so
   DeviceUsage usage{};
+  Resources resources{0, 0, 0, 0, 0};  // stays so if all plans were too small
   std::vector<ProblemReport> plans{};
 };
 
 std::string to_json_text(const Report& report);
-// Throws if `text` is not a report.
+// Throws if `text` is not a report. Fields that it lacks keep their defaults.
 Report parse_report(std::string_view text);
 
 }  // namespace fftlift

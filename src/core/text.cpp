@@ -23,6 +23,12 @@ std::string lowered(std::string_view text) {
   return lower;
 }
 
+std::string replaced(std::string text, std::string_view part, std::string_view by) {
+  for (std::size_t at = 0; (at = text.find(part, at)) != std::string::npos; at += by.size())
+    text.replace(at, part.size(), by);
+  return text;
+}
+
 std::vector<std::string_view> split(std::string_view text, std::string_view separators) {
   std::vector<std::string_view> pieces;
   while (true) {
@@ -39,6 +45,20 @@ std::optional<Index> parse_integer(std::string_view text) {
   const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
   if (error != std::errc{} || end != text.end()) return std::nullopt;
   return value;
+}
+
+std::optional<Index> leading_number(std::string_view text) {
+  text = trimmed(text);
+  Index value = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
+  return error == std::errc{} && value >= 0 ? std::optional{value} : std::nullopt;
+}
+
+std::optional<Index> number_after(std::string_view text, std::string_view label) {
+  for (const std::string_view line : split(text, "\n")) {
+    if (line.starts_with(label)) return leading_number(line.substr(label.size()));
+  }
+  return std::nullopt;
 }
 
 std::optional<Bytes> parse_bytes(std::string_view text) {

@@ -5,9 +5,11 @@
 #include <bit>
 #include <set>
 
+#include "core/host.h"
 #include "device/loader.h"
 #include "engine/execution.h"
 #include "engine/gpu_checks.h"
+#include "engine/profile_file.h"
 #include "process/descriptors.h"
 #include "process/exits.h"
 #include "process/forks.h"
@@ -15,8 +17,6 @@
 namespace fftlift {
 namespace {
 
-constexpr int copy_threads_per_gpu = 16;
-constexpr int most_copy_threads = 48;
 constexpr Seconds idle_memory_time{2};
 // An array that is mostly gaps would pin far more than it moves.
 constexpr Index sparsest_pin = 8;
@@ -47,13 +47,6 @@ Profile fitted_to(Profile profile, const DeviceInfo& gpu) {
   return profile;
 }
 
-Machine machine_with(const Options& options, const Profile& profile, const StartedGpus& started) {
-  Machine machine = machine_for(options, fitted_to(profile, started.gpus[0]->info()));
-  machine.copy_threads = copy_threads_for(options, machine.cores, std::ssize(started.gpus));
-  machine.links = started.links;
-  return machine;
-}
-
 Limits limits_of(const Gpus& gpus) {
   Limits limits{static_cast<int>(gpus.size()), gpus[0]->bound()};
   for (const auto& gpu : gpus) {
@@ -61,6 +54,13 @@ Limits limits_of(const Gpus& gpus) {
     if (gpu->info().architecture != gpus[0]->info().architecture) limits.may_shard = false;
   }
   return limits;
+}
+
+Machine machine_with(const Options& options, const Profile& profile, const StartedGpus& started) {
+  Machine machine =
+      machine_for(options, fitted_to(profile, started.gpus[0]->info()), started.resources);
+  machine.limits = limits_of(started.gpus);
+  return machine;
 }
 
 // Planes that interleave, and the two sides of an array in place, are one range to pin.
@@ -82,25 +82,13 @@ std::vector<int> nodes_of(const Gpus& gpus) {
 
 }  // namespace
 
-int copy_threads_for(const Options& options, int cores, Index gpus) {
-  const auto useful = std::min<Index>(cores, copy_threads_per_gpu * gpus);
-  return static_cast<int>(std::min<Index>(options.threads.value_or(useful), most_copy_threads));
-}
-
-Machine machine_for(const Options& options, const Profile& profile) {
-  const int cores = usable_cores();
-  return {profile, cores, copy_threads_for(options, cores, 1)};
-}
-
 Engine::Engine(const Options& options, const Profile& profile)
     : backend_(load_backend(options.backend)),
       started_(start_quietly(*backend_, options)),
       machine_(machine_with(options, profile, started_)),
-      limits_(limits_of(started_.gpus)),
-      use_all_(options.mode == Mode::gpu),
+      mode_(options.mode),
       mover_(*backend_, machine_.copy_threads, nodes_of(started_.gpus)),
-      pins_(*backend_,
-            options.pinned_memory.value_or(host_memory() / 2 / rank_from_environment().local_count),
+      pins_(*backend_, options.pinned_memory.value_or(host_memory() / 2 / machine_.resources.ranks),
             [this] { housekeeper_.wake(); }) {
   housekeeper_.start([this] { return do_chores(); });
 }
@@ -108,12 +96,12 @@ Engine::Engine(const Options& options, const Profile& profile)
 Engine::~Engine() { housekeeper_.stop(); }
 
 std::shared_ptr<Itinerary> Engine::itinerary(const Problem& problem) {
-  return itinerary(problem, limits_);
+  return itinerary(problem, machine_.limits);
 }
 
 std::shared_ptr<Itinerary> Engine::itinerary(const Problem& problem, Limits limits) {
   auto found = itineraries_.get({problem, limits}, [&] {
-    return std::make_shared<Itinerary>(choose_schedule(problem, limits, use_all_, machine_), limits,
+    return std::make_shared<Itinerary>(choose_schedule(problem, limits, mode_, machine_), limits,
                                        machine_);
   });
   if (!found->declined && (!found->is_sharded() || may_shard())) return found;
@@ -147,7 +135,7 @@ Claim Engine::claim(const Call& call) {
 }
 
 Outcome Engine::execute(std::shared_ptr<Itinerary> route, const Call& call, const Claim& claim,
-                        Seconds rival, const std::byte* filter) {
+                        FunctionRef<bool(const GpuCost&)> accepts, const std::byte* filter) {
   if (route->schedule.route == Route::fftw) {
     throw DeviceError(DeviceError::Cause::declined, route->schedule.reason);
   }
@@ -171,7 +159,7 @@ Outcome Engine::execute(std::shared_ptr<Itinerary> route, const Call& call, cons
         limits = shrink(limits);
       }
       route = itinerary(call.problem, limits);
-      if (route->schedule.route == Route::fftw || route->time(claim.is_pinned()) > rival) throw;
+      if (route->schedule.route == Route::fftw || !accepts(route->cost)) throw;
     }
   }
 }
@@ -201,7 +189,7 @@ void Engine::warm_up(const Problem& problem) {
 }
 
 bool Engine::may_shard() {
-  if (!limits_.may_shard) return false;
+  if (!machine_.limits.may_shard) return false;
   const TransferLock lock(checking_peers_);
   if (!peers_work_) peers_work_ = peers_carry_data(*backend_, gpus());
   return *peers_work_;

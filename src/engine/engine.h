@@ -27,10 +27,6 @@ struct Outcome {
   bool direct = false;
 };
 
-int copy_threads_for(const Options& options, int cores, Index gpus);
-// What the model may assume before any GPU has been looked at.
-Machine machine_for(const Options& options, const Profile& profile);
-
 class Engine {
  public:
   // Throws DeviceError if there is no GPU to use.
@@ -43,12 +39,13 @@ class Engine {
   std::shared_ptr<Itinerary> itinerary(const Problem& problem);
   Claim claim(const Call& call);
 
-  // Finds another route if memory is short or cuFFT declines, but none modelled slower than
-  // `rival`. If this throws, the input is whole. If the input is lost, it ends the process.
+  // Finds another route if memory is short or cuFFT declines, and takes it if the caller `accepts`
+  // its cost. If this throws, the input is whole. If the input is lost, it ends the process.
   Outcome execute(std::shared_ptr<Itinerary> route, const Call& call, const Claim& claim,
-                  Seconds rival, const std::byte* filter = nullptr);
+                  FunctionRef<bool(const GpuCost&)> accepts, const std::byte* filter = nullptr);
   Outcome execute(const Call& call, const std::byte* filter = nullptr) {
-    return execute(itinerary(call.problem), call, claim(call), Seconds::max(), filter);
+    const auto any = [](const GpuCost& /*cost*/) { return true; };
+    return execute(itinerary(call.problem), call, claim(call), any, filter);
   }
 
   // Makes the plans that an execute of `problem` would.
@@ -59,7 +56,7 @@ class Engine {
   [[nodiscard]] Mover& mover() { return mover_; }
   [[nodiscard]] PinCache& pins() { return pins_; }
   [[nodiscard]] const Machine& machine() const { return machine_; }
-  [[nodiscard]] const Limits& limits() const { return limits_; }
+  [[nodiscard]] const Limits& limits() const { return machine_.limits; }
   // False for unlike GPUs, and if they lose data between them. The first call tries that.
   [[nodiscard]] bool may_shard();
   [[nodiscard]] std::shared_ptr<ShardedTransform> sharded(const FftShape& shape);
@@ -74,8 +71,7 @@ class Engine {
   std::unique_ptr<Backend> backend_;
   StartedGpus started_;
   Machine machine_;
-  Limits limits_;
-  bool use_all_;
+  Mode mode_;
   Mutex<level::transfer> checking_peers_;
   std::optional<bool> peers_work_ GUARDED_BY(checking_peers_);
   std::atomic<Index> sharded_transforms_{0};

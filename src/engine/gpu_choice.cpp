@@ -5,7 +5,10 @@
 #include <algorithm>
 #include <set>
 
+#include "core/host.h"
 #include "engine/gpu_checks.h"
+#include "process/driver_settings.h"
+#include "process/exits.h"
 
 namespace fftlift {
 namespace {
@@ -70,15 +73,15 @@ class Candidates {
 }  // namespace
 
 StartedGpus start_gpus(Backend& backend, const Options& options, const Rank& rank) {
+  // A program that uses CUDA shares the context, and may want more.
+  std::optional<OneWorkQueue> one_queue;
+  if (!backend.program_uses_devices()) one_queue.emplace();
   const std::vector<DeviceInfo> infos = backend.devices();
   const int count = static_cast<int>(infos.size());
   if (count == 0) throw DeviceError(DeviceError::Cause::lost, "no GPU is visible");
   std::vector<DeviceId> ids = options.devices;
-  Index sharers = rank.local_count;
-  if (ids.empty() && rank.local_count > 1) {
-    ids = {static_cast<DeviceId>(rank.local % count)};
-    sharers = slice_of(rank.local_count, count, rank.local % count).count;
-  }
+  const GpuShare share = gpu_share(rank, count);
+  const int sharers = ids.empty() ? share.sharers : share.viewers;
   for (const DeviceId id : ids) {
     if (static_cast<int>(id) >= count) {
       throw DeviceError(DeviceError::Cause::lost,
@@ -86,9 +89,11 @@ StartedGpus start_gpus(Backend& backend, const Options& options, const Rank& ran
                                     static_cast<int>(id), count - 1));
     }
   }
-  const bool is_chosen = !ids.empty();
-  for (int number = 0; !is_chosen && number < std::min<Index>(count, most_shards); ++number)
-    ids.push_back(static_cast<DeviceId>(number));
+  const bool is_chosen = !ids.empty() || share.viewers > 1;
+  for (int number = 0; options.devices.empty() && number < share.count; ++number)
+    ids.push_back(static_cast<DeviceId>(share.first + number));
+  // The exit waits for the start, of which the contexts are the longer part.
+  if (!ExitDelay()) throw DeviceError(DeviceError::Cause::lost, "the process is exiting");
   Candidates candidates(backend, infos, ids, is_chosen);
   if (!is_chosen) candidates.keep_roomy();
   ids = candidates.working(ids);
@@ -101,8 +106,8 @@ StartedGpus start_gpus(Backend& backend, const Options& options, const Rank& ran
     started.gpus.push_back(
         std::make_unique<Gpu>(backend, id, info, bound / std::ranges::count(ids, id)));
   }
-  started.links =
-      static_cast<double>(std::set(ids.begin(), ids.end()).size()) / static_cast<double>(sharers);
+  started.resources = {usable_cores(), rank.local_count, static_cast<int>(ids.size()),
+                       static_cast<int>(std::set(ids.begin(), ids.end()).size()), sharers};
   return started;
 }
 

@@ -1,14 +1,15 @@
 #pragma once
 
-#include "core/host.h"
+#include "core/job.h"
 #include "core/options.h"
+#include "core/resources.h"
 #include "engine/gpu.h"
 
 namespace fftlift {
 
 struct StartedGpus {
   Gpus gpus;
-  double links = 1;  // as Machine counts them
+  Resources resources;
 };
 
 // Starts the listed GPUs, or else this rank's own, or else all that have room, and leaves out any

@@ -31,10 +31,7 @@ PassPrograms::PassPrograms(const Pass& pass, StringOrder strings) {
 }
 
 Itinerary::Itinerary(Schedule planned, const Limits& within, const Machine& machine)
-    : schedule(std::move(planned)),
-      limits(within),
-      staged_time(gpu_time(schedule, false, machine)),
-      pinned_time(gpu_time(schedule, true, machine)) {}
+    : schedule(std::move(planned)), limits(within), cost(gpu_cost(schedule, machine)) {}
 
 bool Itinerary::is_sharded() const {
   return std::ranges::any_of(schedule.passes, [](const Pass& pass) { return pass.tiling.sharded; });

@@ -4,8 +4,8 @@
 #include <atomic>
 
 #include "engine/sharded.h"
-#include "planner/model.h"
 #include "planner/tile_program.h"
+#include "routing/gpu_model.h"
 
 namespace fftlift {
 
@@ -29,13 +29,11 @@ struct PassPrograms {
 struct Itinerary {
   Itinerary(Schedule planned, const Limits& within, const Machine& machine);
 
-  [[nodiscard]] Seconds time(bool pinned) const { return pinned ? pinned_time : staged_time; }
   [[nodiscard]] bool is_sharded() const;
 
   Schedule schedule;
   Limits limits;
-  Seconds staged_time{};
-  Seconds pinned_time{};
+  GpuCost cost;
   // A sharded pass's order is known only once cufftXt has planned it, so these wait for an execute.
   std::vector<PassPrograms> passes{};
   LeafMutex making_programs{};

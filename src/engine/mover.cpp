@@ -4,7 +4,7 @@
 #include <exception>
 
 #include "engine/conveyor.h"
-#include "planner/model.h"
+#include "routing/gpu_model.h"
 
 namespace fftlift {
 namespace {

@@ -4,9 +4,9 @@
 #include <system_error>
 #include <utility>
 
-#include "planner/model.h"
 #include "process/forks.h"
 #include "process/threads.h"
+#include "routing/gpu_model.h"
 
 namespace fftlift {
 namespace {

@@ -41,7 +41,7 @@ Search::Search(const Answers& answers) : answers_(answers) {
   for (const LoadedObject& object : objects_) {
     for (const std::string_view name : {object.soname(), object.path(), file_name(object.path())})
       by_name.emplace(name, place_of(object));
-    is_fftlift_.push_back(object.find("fftlift_version") != nullptr);
+    is_fftlift_.push_back(object.is_fftlift());
   }
   for (const LoadedObject& object : objects_) {
     std::vector<std::size_t>& needs = needs_.emplace_back();

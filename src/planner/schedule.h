@@ -50,7 +50,7 @@ struct Schedule {
 
 struct Limits {
   int gpus = 1;
-  Bytes gpu_memory;  // on each
+  Bytes gpu_memory{};  // on each
   bool may_shard = true;
 
   auto operator<=>(const Limits&) const = default;

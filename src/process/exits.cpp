@@ -19,8 +19,7 @@ std::atomic<void (*)()> before_exit{nullptr};
 
 void skip_cudas_finalizers() {
   for_each_object([](const LoadedObject& object) {
-    if (is_cuda_library(object.soname()) || object.find("fftlift_open_backend") != nullptr)
-      object.skip_finalizers();
+    if (is_cuda_library(object.soname()) || object.is_backend()) object.skip_finalizers();
   });
 }
 
@@ -92,7 +91,7 @@ bool guards_exit_handlers() {
   bool is_decided = false;
   for_each_object([&](const LoadedObject& object) {
     if (is_decided || object.find("__cxa_atexit") == nullptr) return;
-    is_found = object.find("fftlift_version") != nullptr;
+    is_found = object.is_fftlift();
     is_decided = is_found || object.soname() == "libc.so.6";
   });
   return is_found;

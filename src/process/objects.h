@@ -43,6 +43,8 @@ class LoadedObject {
 
   // Null unless it defines the symbol itself.
   [[nodiscard]] void* find(std::string_view name) const;
+  [[nodiscard]] bool is_fftlift() const { return find("fftlift_version") != nullptr; }
+  [[nodiscard]] bool is_backend() const { return find("fftlift_open_backend") != nullptr; }
   // Of the symbols that it uses and does not define. Much faster than `for_each_import`.
   [[nodiscard]] bool lacks_any(FunctionRef<bool(const char* name)> matches) const;
   void for_each_import(FunctionRef<void(const Import&)> visit) const;

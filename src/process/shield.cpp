@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <cfenv>
 #include <csignal>
+#include <exception>
 
 #include "process/loader_lock.h"
 #include "process/threads.h"
@@ -62,6 +63,18 @@ void shielded(FunctionRef<void()> work) {
     std::fesetenv(&floats);
   });
   pthread_sigmask(SIG_SETMASK, &mask, nullptr);
+}
+
+bool succeeds(FunctionRef<void()> work) {
+  bool has_succeeded = true;
+  shielded([&] {
+    try {
+      work();
+    } catch (const std::exception&) {
+      has_succeeded = false;
+    }
+  });
+  return has_succeeded;
 }
 
 bool is_shielded() { return is_inside; }

@@ -20,6 +20,9 @@ void uncancellable(FunctionRef<void()> work);
 // inherit the mask and never take the program's signals. Every Mutex is taken under this.
 void shielded(FunctionRef<void()> work);
 
+// As `shielded`, for work that may throw and can be done without. False if it threw.
+bool succeeds(FunctionRef<void()> work);
+
 // True while this thread is in `shielded`, and so does fftlift's work and not the program's.
 bool is_shielded();
 

@@ -1,44 +1,20 @@
 // What the runtime does when the program executes a plan that is not simply passed through.
 #include <fmt/format.h>
 
+#include "core/mappings.h"
 #include "core/notation.h"
 #include "core/text.h"
 #include "process/shield.h"
+#include "runtime/calling_threads.h"
 #include "runtime/runtime.h"
 #include "runtime/verifier.h"
 
 namespace fftlift {
 namespace {
 
-// The program's living threads that have executed a large plan. A thread_local with a destructor
-// would take the loader's lock.
-class CallingThreads {
- public:
-  static CallingThreads& get() {
-    static constinit PerProcess<CallingThreads> counts;
-    return counts.get([](const CallingThreads* /*parent*/) { return CallingThreads(); });
-  }
-
-  void add_this_thread() {
-    if (pthread_getspecific(key_) == nullptr && pthread_setspecific(key_, this) == 0) ++count_;
-  }
-  [[nodiscard]] int count() const { return std::max(count_.load(), 1); }
-
- private:
-  CallingThreads() {
-    pthread_key_create(&key_, [](void* self) { --static_cast<CallingThreads*>(self)->count_; });
-  }
-
-  pthread_key_t key_{};
-  std::atomic<int> count_{0};
-};
-
-// What a GPU must beat. Threads that call side by side each have a core, but share one link.
-Seconds rival_of(const Plan& plan, int cores) {
-  constexpr double loss_without_measuring = 2;
-  const int side_by_side = std::clamp(cores / plan.cpu.threads, 1, CallingThreads::get().count());
-  const bool is_unmeasured = plan.deferred && plan.deferred->measured() == nullptr;
-  return plan.fftw_time * (is_unmeasured ? loss_without_measuring : 1) / side_by_side;
+bool has_untouched_output(const Problem& problem, const Arrays& arrays) {
+  const AddressRange output = layout_of(problem, Side::out).span(arrays.out[0]);
+  return output.bytes() >= 1_MiB && !is_in_memory(output.data() + output.bytes() / 2);
 }
 
 }  // namespace
@@ -51,91 +27,96 @@ void Runtime::execute(const Plan& plan, const Arrays& arrays, FunctionRef<void()
     const fftw::Client::Plan* measured = plan.deferred ? plan.deferred->measured() : nullptr;
     return measured != nullptr ? measured->execute(arrays) : run_fftw();
   };
-  bool is_lifted = false;
-  if (plan.may_lift) {
-    uncancellable([&] {
-      is_lifted = lift(plan, arrays, run_on_cpu);
-      if (is_lifted) count_execute(plan, stopwatch.elapsed());
-    });
-  }
-  if (is_lifted) return;
+  const bool is_observed =
+      plan.state >= PlanState::observed && (explains_ || !lifecycle_.has_given_up());
+  Verdict verdict = Verdict::slower;
+  if (is_observed) uncancellable([&] { verdict = lift(plan, arrays, run_on_cpu, stopwatch); });
+  if (verdict == Verdict::gpu) return;
   if (plan.deferred) plan.deferred->note_cpu_execute();
   run_on_cpu();
-  count_execute(plan, stopwatch.elapsed());
+  if (is_observed) leave_execute();
+  if (verdict == Verdict::unpaid) unpaid_time_ += stopwatch.elapsed().count();
+  if (explains_) count_execute(plan, stopwatch.elapsed());
 }
 
-bool Runtime::lift(const Plan& plan, const Arrays& arrays, FunctionRef<void()> run_fftw) {
-  if (lifecycle_.has_given_up() && !explains_) return false;
+// Verdict::gpu means that it is done, and counted.
+Verdict Runtime::lift(const Plan& plan, const Arrays& arrays, FunctionRef<void()> run_fftw,
+                      const Stopwatch& stopwatch) {
+  Decision decision;
   std::optional<Call> call;
   std::optional<Verifier> verifier;
   std::optional<Seconds> gpu_time;
   shielded([&] {
     try {
-      if (lifecycle_.has_given_up())
-        return static_cast<void>(stay(plan, lifecycle_.why_unavailable()));
-      CallingThreads::get().add_this_thread();
-      if (!is_paid_for(plan, arrays)) return;
+      decision = decide(plan, arrays);
+      if (decision.verdict != Verdict::gpu) return;
       call = bind(plan.problem, arrays);
       if (options_.verify) verifier.emplace(*call);
-      const Stopwatch stopwatch;
+      const Stopwatch on_gpu;
       on_large_stack([&] {
-        if (run_on_gpu(plan, *call)) gpu_time = stopwatch.elapsed();
+        if (run_on_gpu(plan, *call, decision.use)) gpu_time = on_gpu.elapsed();
       });
     } catch (const std::exception& error) {
       count_failure(error);
-      stay(plan, error.what());
+      note_stay(plan, error.what());
     }
   });
-  if (gpu_time && verifier) {
+  if (!gpu_time) return decision.verdict == Verdict::gpu ? Verdict::slower : decision.verdict;
+  if (verifier) {
     const Verification verification = verifier->check(run_fftw, *gpu_time);
     shielded([&] { count_verification(plan, verification); });
   }
-  return gpu_time.has_value();
+  leave_execute();
+  if (explains_) count_execute(plan, stopwatch.elapsed(), true);
+  return Verdict::gpu;
 }
 
-bool Runtime::stay(const Plan& plan, const std::string& reason) {
-  const LeafLock lock(mutex_);
-  note_route(plan, Route::fftw, reason);
-  return false;
-}
-
-// Starting CUDA and making cuFFT plans must be paid for by what the GPU would have saved so far.
-bool Runtime::is_paid_for(const Plan& plan, const Arrays& arrays) {
-  if (options_.mode == Mode::gpu) return true;
+Runtime::Decision Runtime::decide(const Plan& plan, const Arrays& arrays) {
+  const int callers = enter_execute();
+  // Only the report asks this, as the answer may differ from run to run.
+  const bool is_untouched = explains_ && has_untouched_output(plan.problem, arrays);
   LeafLock lock(mutex_);
   Record& record = *plan.record;
-  if (record.is_paid) return true;
-  const Estimate& estimate = estimate_of(plan);
-  const bool came_back = std::ranges::count(record.last_arrays, arrays) > 0;
-  std::shift_right(record.last_arrays.begin(), record.last_arrays.end(), 1);
-  record.last_arrays.front() = arrays;
-  const Seconds rival = rival_of(plan, machine().cores);
-  const Seconds gain = rival - (came_back ? estimate.pinned : estimate.staged);
-  if (gain <= Seconds{}) return false;
-  const Profile& profile = machine().profile;
-  const auto advice = ledger_.advise(rival, gain, profile.cuda_start);
-  record.forgone += gain;
-  record.is_paid = advice == StartLedger::Advice::lift &&
-                   record.forgone >= profile.fft_plan * static_cast<double>(estimate.passes);
-  if (advice != StartLedger::Advice::stay_and_start) return record.is_paid;
-  lock.unlocked([&] { lifecycle_.start_in_background(plan.problem); });
-  return false;
+  Use use = record.history.see(arrays);
+  use.parallel = parallel_executes(router().recent_callers(callers), plan.cpu, router().machine());
+  use.unmeasured = plan.deferred && plan.deferred->measured() == nullptr;
+  record.report.callers = std::max(record.report.callers, callers);
+  record.report.untouched_executes += is_untouched ? 1 : 0;
+  record.report.repeat_executes += use.pinned && !is_untouched ? 1 : 0;
+  if (lifecycle_.has_given_up()) note_route(plan, Route::fftw, lifecycle_.why_unavailable());
+  if (lifecycle_.has_given_up() || plan.state != PlanState::candidate) return {};
+
+  const Verdict verdict = router().route(plan.costs, use, record.history);
+  if (verdict != Verdict::gpu) note_stay(plan, verdict, plan.costs);
+  if (verdict == Verdict::unpaid) {
+    if (!since_first_unpaid_) since_first_unpaid_.emplace();
+    if (router().is_start_due(Seconds{unpaid_time_}, since_first_unpaid_->elapsed()) &&
+        !std::exchange(record.is_prepared, true))
+      lock.unlocked([&] { lifecycle_.prepare_in_background(plan.problem); });
+  }
+  return {verdict, use};
 }
 
-bool Runtime::run_on_gpu(const Plan& plan, const Call& call) {
+// The Router is asked again, about the GPUs that are really there and the arrays' real state.
+bool Runtime::run_on_gpu(const Plan& plan, const Call& call, Use use) {
   const Lifecycle::Access engine(lifecycle_);
-  if (!engine) return stay(plan, engine.why_refused());
+  if (!engine) return note_stay(plan, engine.why_refused()), false;
   const auto itinerary = engine->itinerary(call.problem);
-  if (itinerary->schedule.route == Route::fftw) return stay(plan, itinerary->schedule.reason);
-  const Seconds rival =
-      options_.mode == Mode::gpu ? Seconds::max() : rival_of(plan, engine->machine().cores);
-  if (itinerary->pinned_time > rival)
-    return stay(plan, "FFTW is modelled faster than this GPU's share");
+  const auto accepts = [&](const GpuCost& cost) {
+    const Costs costs{plan.costs.fftw, cost};
+    const LeafLock lock(mutex_);
+    const Verdict verdict = router().compare(costs, use);
+    if (verdict != Verdict::gpu && explains_)
+      note_route(plan, Route::fftw,
+                 reason_for(verdict, costs, plan.cpu, itinerary->schedule.reason));
+    return verdict == Verdict::gpu;
+  };
+  use.pinned = true;
+  if (!accepts(itinerary->cost)) return false;
   const Claim claim = engine->claim(call);
-  if (itinerary->time(claim.is_pinned()) > rival) {
-    return stay(plan, "FFTW is modelled faster unless its arrays come back and can be pinned");
-  }
-  const Outcome outcome = engine->execute(itinerary, call, claim, rival);
+  use.pinned = claim.is_pinned();
+  if (!use.pinned && !accepts(itinerary->cost)) return false;
+  const Outcome outcome = engine->execute(itinerary, call, claim, accepts);
 
   // The arrays hold the result now, so nothing may send this execute to FFTW as well.
   const auto count = [&]() noexcept {
@@ -147,6 +128,11 @@ bool Runtime::run_on_gpu(const Plan& plan, const Call& call) {
   };
   count();
   return true;
+}
+
+void Runtime::note_stay(const Plan& plan, const std::string& reason) {
+  const LeafLock lock(mutex_);
+  note_route(plan, Route::fftw, reason);
 }
 
 void Runtime::count_failure(const std::exception& error) {
@@ -161,11 +147,13 @@ void Runtime::count_failure(const std::exception& error) {
 
 void Runtime::count_resident(const Plan& plan, int gpus, Seconds time) {
   if (record_of(plan) == nullptr) return;
-  const LeafLock lock(mutex_);
-  ++plan.record->report.gpu_executes;
-  ++plan.record->report.resident_executes;
-  note_route(plan, gpus > 1 ? Route::multi_gpu : Route::gpu, "its arrays are resident");
-  count_execute(plan, time);
+  {
+    const LeafLock lock(mutex_);
+    ++plan.record->report.gpu_executes;
+    ++plan.record->report.resident_executes;
+    note_route(plan, gpus > 1 ? Route::multi_gpu : Route::gpu, "its arrays are resident");
+  }
+  if (explains_) count_execute(plan, time, true);
 }
 
 void Runtime::count_verification(const Plan& plan, const Verification& verification) {
@@ -176,6 +164,7 @@ void Runtime::count_verification(const Plan& plan, const Verification& verificat
         fmt::format(
             "MISMATCH in {}: error {:.2g}, tolerance {:.2g}; the program gets FFTW's result",
             to_text(plan.problem), verification.worst_error, verification.tolerance));
+    is_sample_urgent_ = true;
   }
   total += verification;
 }

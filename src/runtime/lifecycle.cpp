@@ -4,6 +4,7 @@
 #include "process/last_thread.h"
 #include "process/loader_lock.h"
 #include "process/resource_limits.h"
+#include "process/shield.h"
 
 namespace fftlift {
 namespace {
@@ -62,28 +63,55 @@ Lifecycle::Lifecycle(const Options& options, std::function<Profile()> profile,
   }
 }
 
-void Lifecycle::start_in_background(const Problem& first) {
-  if (guards_exit_handlers()) begin_start(first);
+void Lifecycle::prepare_in_background(const Problem& problem) {
+  // A program may make thousands of plans, and execute few.
+  constexpr std::size_t most_waiting = 8;
+  if (state_ == State::unavailable || !guards_exit_handlers()) return;
+  begin_start();
+  succeeds([&] {
+    const LeafLock lock(mutex_);
+    if (to_prepare_.size() == most_waiting) return;
+    to_prepare_.push_back(problem);
+    if (to_prepare_.size() == 1) start_detached("fftlift-prepare", [this] { prepare_all(); });
+  });
+}
+
+void Lifecycle::prepare_all() {
+  sleep_until([&] { return state_ != State::starting; });
+  for (bool is_done = false; !is_done;) {
+    between_forks([&] {
+      // The first execute will meet any failure too, and recover.
+      succeeds([&] {
+        const Problem problem = next_to_prepare();
+        if (state_ != State::running) return;
+        if (const Access engine(*this); engine) engine->warm_up(problem);
+        renew_exit_handler();
+      });
+      const LeafLock lock(mutex_);
+      to_prepare_.pop_front();
+      is_done = to_prepare_.empty();
+    });
+  }
+}
+
+Problem Lifecycle::next_to_prepare() {
+  const LeafLock lock(mutex_);
+  return to_prepare_.front();
 }
 
 // Always on a helper thread, so that the program's thread can stop waiting for it.
-void Lifecycle::begin_start(std::optional<Problem> first) {
+void Lifecycle::begin_start() {
   if (State idle = State::idle;
       state_ != idle || !state_.compare_exchange_strong(idle, State::starting))
     return;
   try {
     renew_exit_handler();
-    start_detached("fftlift-start", [this, first = std::move(first)] {
-      try {
-        if (const ExitDelay delay; !delay || !between_forks([&] { start(); })) state_ = State::idle;
-        if (!first || state_ != State::running) return;
-        if (const Access engine(*this); engine) {
-          engine->warm_up(*first);
-          renew_exit_handler();
-        }
-      } catch (const std::exception& error) {
-        log(LogLevel::info, error.what());  // the first execute will meet it too, and recover
-      }
+    start_detached("fftlift-start", [this] {
+      const ExitDelay delay;
+      if (!delay || !between_forks([&] {
+            if (!succeeds([&] { start(); })) state_ = State::idle;
+          }))
+        state_ = State::idle;
     });
   } catch (const std::exception& error) {
     give_up(error.what());
@@ -108,6 +136,8 @@ void Lifecycle::start() {
   } catch (const std::exception& error) {
     log(LogLevel::info, error.what());
   }
+  // A start that the exit has cut short is no failure to tell of.
+  if (!engine && !ExitDelay()) return static_cast<void>(state_ = State::idle);
   if (!engine) return give_up(failure);
   const LeafLock lock(mutex_);
   engine_ = std::move(engine);
@@ -116,7 +146,7 @@ void Lifecycle::start() {
 
 void Lifecycle::start_and_wait() {
   constexpr Seconds longest_start{30};
-  begin_start({});
+  begin_start();
   if (state_ == State::starting && !has_waited_in_vain_) {
     has_waited_in_vain_ =
         !sleep_until([&] { return state_ != State::starting || is_loader_busy(); }, longest_start);

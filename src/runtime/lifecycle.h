@@ -2,6 +2,8 @@
 // alone.
 #pragma once
 
+#include <deque>
+
 #include "engine/engine.h"
 #include "process/exits.h"
 #include "process/forks.h"
@@ -51,8 +53,9 @@ class Lifecycle {
   [[nodiscard]] std::string why_unavailable() const;
   [[nodiscard]] DeviceUsage usage() EXCLUDES(level::leaf);
 
-  // Also makes the plans for `first`.
-  void start_in_background(const Problem& first);
+  // Starts CUDA if need be, and makes the problem's cuFFT plans, all on a helper thread. The first
+  // of a shape on a machine can take cuFFT 0.2 s.
+  void prepare_in_background(const Problem& problem) EXCLUDES(level::leaf);
   void give_up(const std::string& why);
   void say_why();
 
@@ -63,7 +66,9 @@ class Lifecycle {
   enum class State : std::uint8_t { idle, starting, running, unavailable };
 
   // Does nothing if another thread has begun it.
-  void begin_start(std::optional<Problem> first);
+  void begin_start();
+  void prepare_all() EXCLUDES(level::leaf);
+  Problem next_to_prepare() EXCLUDES(level::leaf);
   void start();
   void start_and_wait();
   [[nodiscard]] std::shared_ptr<Engine> running_engine() EXCLUDES(level::leaf);
@@ -78,6 +83,7 @@ class Lifecycle {
   std::atomic<const std::string*> why_{nullptr};
   LeafMutex mutex_;
   std::shared_ptr<Engine> engine_ GUARDED_BY(mutex_);
+  std::deque<Problem> to_prepare_ GUARDED_BY(mutex_);  // a helper is at work unless it is empty
   DeviceUsage before_resets_ GUARDED_BY(mutex_);
 };
 

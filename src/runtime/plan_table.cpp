@@ -31,7 +31,7 @@ void PlanTable::insert(const void* handle, std::unique_ptr<Plan>& plan) {
   if (buckets_ == nullptr || size_ >= buckets_.load()->first.size()) grow();
   ++size_;
   buckets_.load()->add(handle, plan.get());
-  if (plan.release()->is_followed) ++followed_[hash_of(handle, followed_bits)];
+  if (plan.release()->is_followed()) ++followed_[hash_of(handle, followed_bits)];
 }
 
 std::unique_ptr<Plan> PlanTable::remove(const void* handle) noexcept {
@@ -41,7 +41,7 @@ std::unique_ptr<Plan> PlanTable::remove(const void* handle) noexcept {
   node->handle.store(nullptr, std::memory_order_release);
   --size_;
   std::unique_ptr<Plan> plan(node->plan.exchange(nullptr));
-  if (plan->is_followed) --followed_[hash_of(handle, followed_bits)];
+  if (plan->is_followed()) --followed_[hash_of(handle, followed_bits)];
   return plan;
 }
 

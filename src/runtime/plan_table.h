@@ -7,11 +7,19 @@
 
 #include "fftw/deferred_plan.h"
 #include "fftw/fingerprint.h"
-#include "planner/cpu_model.h"
+#include "routing/router.h"
 
 namespace fftlift {
 
 struct Record;
+
+// What each execute of a plan does. Each state includes the work of those before it.
+enum class PlanState : std::uint8_t {
+  passed_through,  // FFTW's own call, and nothing else
+  counted,         // timed for a report, or run on its measured twin
+  observed,        // its arrays and callers are noted too, for the forecast
+  candidate,       // the Router is asked where it runs
+};
 
 // Once it is in the table, only the mutable members change.
 struct Plan {
@@ -24,18 +32,16 @@ struct Plan {
   const fftw::Library& library;
   fftw::Fingerprint fingerprint{};
   CpuPlan cpu{};
-  Seconds fftw_time{};  // by the model
-  // Of an estimated plan: the wisdom that FFTW had.
-  std::optional<Index> wisdom_changes{};
-  bool may_lift = false;
-  bool awaits_reading = false;  // so `fftw_time` is that of a good plan, not of this one
-  bool is_followed = false;     // its executes need more than FFTW's own call
+  Costs costs{};  // by the model
+  PlanState state = PlanState::passed_through;
   // If the program asked for measuring, and the handle is an estimated plan.
   std::unique_ptr<fftw::DeferredPlan> deferred{};
   // Null if it stays with FFTW and nobody is counting. Get it with Runtime::record_of.
   mutable std::shared_ptr<Record> record{};
   mutable std::atomic<pid_t> record_process{0};
   mutable std::atomic<int> copies{1};
+
+  [[nodiscard]] bool is_followed() const { return state != PlanState::passed_through; }
 
   // False if unseen code has destroyed this plan, and the live `handle` is another one.
   [[nodiscard]] bool describes(const fftw::Library& callers, const void* handle) const {

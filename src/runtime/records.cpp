@@ -3,9 +3,10 @@
 #include <fmt/format.h>
 
 #include "core/files.h"
-#include "core/host.h"
+#include "core/job.h"
 #include "core/log.h"
 #include "core/notation.h"
+#include "core/text.h"
 
 namespace fftlift {
 
@@ -28,17 +29,16 @@ std::vector<ProblemReport> Records::reports() const {
     report.problem = to_text(problem);
     report.executes = record->executes;
     report.time = std::chrono::nanoseconds(record->nanoseconds);
+    report.gpu_time = std::chrono::nanoseconds(record->gpu_nanoseconds);
   }
   return reports;
 }
 
-void write_report(const Report& report, std::string pattern, bool is_forked_child) {
+void write_report(const Report& report, const std::string& pattern, bool is_forked_child) {
   const std::string pid = std::to_string(report.pid);
   const bool names_one_file =
       pattern.find("%p") == std::string::npos && !pattern.starts_with("/dev/");
-  for (std::size_t at = 0; (at = pattern.find("%p")) != std::string::npos;)
-    pattern.replace(at, 2, pid);
-  std::filesystem::path path = pattern;
+  std::filesystem::path path = replaced(pattern, "%p", pid);
   // Ranks and forked children would overwrite each other's.
   std::string tags;
   if (const auto rank = rank_from_environment().global) tags += fmt::format(".rank{}", *rank);

@@ -10,39 +10,35 @@
 #include "core/problem.h"
 #include "core/report.h"
 #include "fftw/library.h"
+#include "routing/router.h"
 
 namespace fftlift {
 
-// By the model, before any GPU has been looked at.
-struct Estimate {
-  Route route = Route::fftw;
-  std::string reason;
-  Seconds staged{};
-  Seconds pinned{};
-  Index passes = 0;
-};
-
-// Of FFTW's latest plan, which a program that plans again will get again.
-struct Reading {
+// A program that plans a problem again gets the same plan from FFTW, while all of these are the
+// same.
+struct ReadingKey {
   const fftw::Instance* instance = nullptr;
   int threads = 1;
   unsigned flags = 0;
-  std::optional<Index> wisdom_changes{};
-  Seconds fftw_time{};
+  Index wisdom_changes = 0;
+
+  bool operator==(const ReadingKey&) const = default;
 };
 
 // All but the atomics are under the runtime's lock.
 struct Record {
   std::size_t sequence = 0;
-  std::optional<Estimate> estimate{};
-  std::optional<Reading> reading{};
-  std::array<Arrays, 4> last_arrays{};  // the latest first, as loops often alternate arrays
-  Seconds forgone{};                    // gain, while its cuFFT plans were not yet worth making
-  bool is_paid = false;
+  std::optional<GpuCost> gpu_cost{};  // before any GPU has been looked at
+  std::string schedule_reason{};
+  ReadingKey reading_key{};
+  Times read_times{};  // of that plan
+  History history{};
+  bool is_prepared = false;  // its cuFFT plans have been asked for
   ProblemReport report{};
   std::atomic<Route> last_route{Route::fftw};
   std::atomic<Index> executes{0};
   std::atomic<Index> nanoseconds{0};
+  std::atomic<Index> gpu_nanoseconds{0};
 };
 
 class Records {
@@ -62,6 +58,6 @@ class Records {
 };
 
 // Writes to `pattern`, made particular to this process. A failure costs one line.
-void write_report(const Report& report, std::string pattern, bool is_forked_child);
+void write_report(const Report& report, const std::string& pattern, bool is_forked_child);
 
 }  // namespace fftlift

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include "core/files.h"
 #include "core/notation.h"
 #include "core/text.h"
 #include "process/shield.h"
@@ -13,13 +14,11 @@ namespace {
 constinit PerProcess<std::unique_ptr<Runtime>> runtimes;
 
 // Absolute, as the program may change its folder before it exits.
-std::vector<std::string> report_paths(const Options& options) {
+std::vector<std::string> report_paths(const Options& options, const std::string& run_folder) {
   std::vector<std::string> paths;
   std::error_code ignored;
   if (!options.report.empty()) paths.push_back(std::filesystem::absolute(options.report, ignored));
-  if (const auto folder = environment(report_folder_variable); !folder.empty()) {
-    paths.push_back(fmt::format("{}/%p.json", folder));
-  }
+  if (!run_folder.empty()) paths.push_back(run_folder + "/%p.json");
   return paths;
 }
 
@@ -40,14 +39,16 @@ Runtime* Runtime::find() {
 
 Runtime::Runtime(const Runtime* parent)
     : options_(parent != nullptr ? parent->options_ : options_from_environment()),
-      report_paths_(parent != nullptr ? parent->report_paths_ : report_paths(options_)),
+      run_folder_(parent != nullptr ? parent->run_folder_ : environment(report_folder_variable)),
+      report_paths_(parent != nullptr ? parent->report_paths_
+                                      : report_paths(options_, run_folder_)),
       explains_(!report_paths_.empty() || logs(LogLevel::info)),
       is_forked_child_(parent != nullptr),
       lifecycle_(
           options_,
           [this] {
             const LeafLock lock(mutex_);
-            return machine().profile;
+            return router().machine().profile;
           },
           parent != nullptr ? &parent->lifecycle_ : nullptr),
       records_(!report_paths_.empty()) {
@@ -63,11 +64,21 @@ Record* Runtime::record_of(const Plan& plan) {
       const LeafLock lock(mutex_);
       if (plan.record_process == process_id()) return;
       plan.record = records_.of(plan.problem);
-      plan.record->report.reason = "it was planned before the fork";
+      ProblemReport& report = plan.record->report;
+      report.reason = "it was planned before the fork";
+      note_model(plan, report);
       plan.record_process = process_id();
     });
   }
   return plan.record.get();
+}
+
+void Runtime::note_model(const Plan& plan, ProblemReport& report) {
+  report.threads = plan.cpu.threads;
+  report.expected_fftw_time = plan.costs.fftw.reused;
+  report.expected_cold_fftw_time = plan.costs.fftw.fresh;
+  report.expected_gpu_time =
+      Router::is_faster_on_gpu(plan.costs) ? plan.costs.gpu.times.reused : Seconds{};
 }
 
 Route Runtime::last_route(const Plan& plan) {
@@ -87,12 +98,34 @@ void Runtime::note_route(const Plan& plan, Route route, const std::string& reaso
   report.reason = reason;
 }
 
-void Runtime::count_execute(const Plan& plan, Seconds time) const {
-  if (!explains_ || !plan.record) return;
+void Runtime::note_stay(const Plan& plan, Verdict verdict, const Costs& costs) const {
+  note_route(plan, Route::fftw,
+             explains_ ? reason_for(verdict, costs, plan.cpu, plan.record->schedule_reason) : "");
+}
+
+void Runtime::count_execute(const Plan& plan, Seconds time, bool on_gpu) {
+  if (!plan.record) return;
+  const Index nanoseconds = std::chrono::duration_cast<std::chrono::nanoseconds>(time).count();
   plan.record->executes.fetch_add(1, std::memory_order_relaxed);
-  plan.record->nanoseconds.fetch_add(
-      std::chrono::duration_cast<std::chrono::nanoseconds>(time).count(),
-      std::memory_order_relaxed);
+  plan.record->nanoseconds.fetch_add(nanoseconds, std::memory_order_relaxed);
+  if (on_gpu) plan.record->gpu_nanoseconds += nanoseconds;
+  if (!run_folder_.empty() && (is_sample_urgent_ || since_start_.elapsed().count() >= next_sample_))
+    succeeds([&] { write_sample(); });
+}
+
+// A process that a signal or _exit ends writes no report, and its handlers are not ours to change.
+// So `fftlift run` is kept supplied with one that misses at most the last twentieth of the run.
+void Runtime::write_sample() {
+  if (!std::filesystem::exists(run_folder_) || is_sampling_.exchange(true)) return;
+  is_sample_urgent_ = false;
+  const Seconds before = since_start_.elapsed();
+  succeeds([&] {
+    replace_file(fmt::format("{}/{}.sample", run_folder_, getpid()), to_json_text(report()));
+  });
+  const Seconds now = since_start_.elapsed();
+  // Writing takes at most a hundredth of the time.
+  next_sample_ = (now + std::max(std::min(now / 20, Seconds{1}), (now - before) * 100)).count();
+  is_sampling_ = false;
 }
 
 void Runtime::finish() {
@@ -108,12 +141,20 @@ void Runtime::finish() {
   });
 }
 
+Report Runtime::report() {
+  Report report{.pid = getpid(),
+                .start_time = start_time_,
+                .run_time = since_start_.elapsed(),
+                .no_gpu = lifecycle_.why_unavailable(),
+                .usage = lifecycle_.usage()};
+  const LeafLock lock(mutex_);
+  if (router_) report.resources = router_->machine().resources;
+  report.plans = records_.reports();
+  return report;
+}
+
 void Runtime::write_reports() {
-  Report report{getpid(), since_start_.elapsed(), lifecycle_.why_unavailable(), lifecycle_.usage()};
-  {
-    const LeafLock lock(mutex_);
-    report.plans = records_.reports();
-  }
+  const Report report = this->report();
   const auto ran = [](const ProblemReport& plan) { return plan.executes > 0; };
   if (is_forked_child_ && std::ranges::none_of(report.plans, ran)) return;
   for (const std::string& path : report_paths_) write_report(report, path, is_forked_child_);

@@ -3,9 +3,8 @@
 
 #include "core/function_ref.h"
 #include "runtime/lifecycle.h"
-#include "runtime/plan_table.h"
+#include "runtime/measuring.h"
 #include "runtime/records.h"
-#include "runtime/start_ledger.h"
 
 namespace fftlift {
 
@@ -21,10 +20,9 @@ class Runtime {
   // Writes the reports, if there has been a plan.
   static void finish();
 
-  // `plan_on_fftw(flags)` is the program's own call, on the real FFTW. The caller is using its
-  // planner.
-  void* plan(Plan& plan, FunctionRef<void*(unsigned)> plan_on_fftw);
-  // `run_fftw` is the program's own call too.
+  // The caller is using the real FFTW's planner.
+  void* plan(Plan& plan, PlanOnFftw plan_on_fftw);
+  // `run_fftw` is the program's own call.
   void execute(const Plan& plan, const Arrays& arrays, FunctionRef<void()> run_fftw);
 
   // For transforms that ran on a GPU by other ways.
@@ -39,45 +37,55 @@ class Runtime {
   explicit Runtime(const Runtime* parent);
 
   // In planning.cpp.
-  [[nodiscard]] bool is_small(const Plan& plan) const;
-  void assess(Plan& plan) EXCLUDES(level::leaf);
-  void judge(Plan& plan) REQUIRES(mutex_);
+  void assess(Plan& plan, bool is_small) EXCLUDES(level::leaf);
+  void admit(Plan& plan) REQUIRES(mutex_);
+  void finish_planning(Plan& plan, const void* handle, Seconds planning_time) EXCLUDES(level::leaf);
   void read_fftws_plan(Plan& plan, const void* handle) EXCLUDES(level::leaf);
-  const Estimate& estimate_of(const Plan& plan) REQUIRES(mutex_);
-  [[nodiscard]] std::string why_not_lifted(Plan& plan) REQUIRES(mutex_);
-  [[nodiscard]] bool is_worth_skipping_measuring(const Plan& plan) EXCLUDES(level::leaf);
-  bool commit_to_gpu(Plan& plan) EXCLUDES(level::leaf);
-  void* real_plan_for(Plan& plan, FunctionRef<void*(unsigned)> plan_on_fftw);
-  void welcome(Plan& plan, const void* handle) EXCLUDES(level::leaf);
-  void start_early_if_sure(const Plan& plan) EXCLUDES(level::leaf);
-  [[nodiscard]] const Machine& machine() REQUIRES(mutex_);
+  [[nodiscard]] bool skips_measuring(const Plan& plan) EXCLUDES(level::leaf);
+  bool commit_to_gpu(const Plan& plan) EXCLUDES(level::leaf);
+  void start_if_needed(const Plan& plan) EXCLUDES(level::leaf);
+  [[nodiscard]] Router& router() REQUIRES(mutex_);
 
   // In executing.cpp.
-  [[nodiscard]] bool is_paid_for(const Plan& plan, const Arrays& arrays) EXCLUDES(level::leaf);
-  [[nodiscard]] bool lift(const Plan& plan, const Arrays& arrays, FunctionRef<void()> run_fftw);
-  [[nodiscard]] bool run_on_gpu(const Plan& plan, const Call& call) EXCLUDES(level::leaf);
-  // Notes the reason, and returns false.
-  bool stay(const Plan& plan, const std::string& reason) EXCLUDES(level::leaf);
+  struct Decision {
+    Verdict verdict = Verdict::slower;
+    Use use{};
+  };
+  [[nodiscard]] Decision decide(const Plan& plan, const Arrays& arrays) EXCLUDES(level::leaf);
+  [[nodiscard]] Verdict lift(const Plan& plan, const Arrays& arrays, FunctionRef<void()> run_fftw,
+                             const Stopwatch& stopwatch);
+  [[nodiscard]] bool run_on_gpu(const Plan& plan, const Call& call, Use use) EXCLUDES(level::leaf);
+  void note_stay(const Plan& plan, const std::string& reason) EXCLUDES(level::leaf);
   void count_verification(const Plan& plan, const Verification& verification) EXCLUDES(level::leaf);
 
   // Gives a plan from before a fork a record in this process. Null if the plan never had one.
   Record* record_of(const Plan& plan) EXCLUDES(level::leaf);
+  static void note_model(const Plan& plan, ProblemReport& report);
   // A route other than FFTW is kept once it has been taken.
   void note_route(const Plan& plan, Route route, const std::string& reason) const REQUIRES(mutex_);
-  void count_execute(const Plan& plan, Seconds time) const;
+  void note_stay(const Plan& plan, Verdict verdict, const Costs& costs) const REQUIRES(mutex_);
+  void count_execute(const Plan& plan, Seconds time, bool on_gpu = false) EXCLUDES(level::leaf);
+  [[nodiscard]] Report report() EXCLUDES(level::leaf);
   void write_reports() EXCLUDES(level::leaf);
+  void write_sample() EXCLUDES(level::leaf);
 
   const Options options_;
+  const std::string run_folder_;  // where `fftlift run` collects the reports, if it does
   const std::vector<std::string> report_paths_;
   const bool explains_;  // someone reads the reasons
   const bool is_forked_child_;
   const Stopwatch since_start_{};
+  const Seconds start_time_ = std::chrono::system_clock::now().time_since_epoch();
   Lifecycle lifecycle_;
+  std::atomic<double> next_sample_{0};  // in seconds since the start
+  std::atomic<bool> is_sampling_{false};
+  std::atomic<bool> is_sample_urgent_{false};
+  std::atomic<double> unpaid_time_{0};  // seconds in executes that a running GPU would have taken
   std::atomic<bool> has_warned_{false};
   mutable LeafMutex mutex_;
-  std::optional<Machine> machine_ GUARDED_BY(mutex_);
+  std::optional<Router> router_ GUARDED_BY(mutex_);
   Records records_ GUARDED_BY(mutex_);
-  StartLedger ledger_ GUARDED_BY(mutex_);
+  std::optional<Stopwatch> since_first_unpaid_ GUARDED_BY(mutex_);
 };
 
 }  // namespace fftlift

@@ -1,4 +1,4 @@
-// The `fftlift` command, the variables, and default mode's choices.
+// The `fftlift` command and the variables.
 #include <csignal>
 #include <nlohmann/json.hpp>
 
@@ -13,70 +13,7 @@ Finished fftlift(Command arguments, const Variables& variables = {}) {
   return run(arguments, variables);
 }
 
-Finished in_default_mode(const char* name, const char* argument, Variables more = {}) {
-  more.emplace("FFTLIFT_MODE", "auto");
-  return run({program("cases"), name, argument}, preloaded(on_device(more)));
-}
-
 }  // namespace
-
-BOOST_AUTO_TEST_SUITE(default_mode)
-
-BOOST_AUTO_TEST_CASE(small_and_short_programs_start_nothing) {
-  const Finished lifted = in_default_mode("small_plans_start_nothing", "");
-  BOOST_TEST(lifted.out == run({program("cases"), "small_plans_start_nothing"}).out);
-  BOOST_TEST(lifted.err == "");
-  BOOST_TEST(lifted.reports.at(0).plans.at(0).reason.find("small") != std::string::npos);
-}
-
-BOOST_AUTO_TEST_CASE(a_long_loop_moves_to_the_gpu_at_the_same_call_each_time) {
-  const Finished first = in_default_mode("long_loop", "400");
-  BOOST_TEST(first.says("right 1"));
-  BOOST_TEST((first.plan().gpu_executes > 0 && first.plan().gpu_executes < 300));
-  BOOST_TEST(in_default_mode("long_loop", "400").plan().gpu_executes == first.plan().gpu_executes);
-}
-
-BOOST_AUTO_TEST_CASE(a_small_plan_moves_if_waking_its_threads_costs_more) {
-  const Finished lifted = in_default_mode("small_plan_with_threads", "20000");
-  BOOST_TEST(lifted.says("alone 20000"));
-  BOOST_TEST((!lifted.says("threaded 20000") && lifted.plan().gpu_executes == 1), lifted.out);
-}
-
-BOOST_AUTO_TEST_CASE(arrays_that_alternate_count_as_coming_back) {
-  BOOST_TEST(in_default_mode("alternating_arrays", "100000").plan().gpu_executes == 1);
-}
-
-BOOST_AUTO_TEST_CASE(each_plan_is_the_one_that_fftw_would_make) {
-  const Finished plain = run({program("cases"), "replanning"});
-  BOOST_TEST(plain.says("follows_importing 1"));
-  BOOST_TEST(in_default_mode("replanning", "").out == plain.out);
-  BOOST_TEST(in_default_mode("replanning", "", {{"FFTLIFT_REPORT", ""}}).out == plain.out);
-}
-
-BOOST_AUTO_TEST_CASE(a_program_may_end_while_cuda_starts) {
-  for (const char* thread : {"main", "elsewhere"}) {
-    // The simulated device ends the process if it is used after its exit handler has run.
-    const Finished lifted =
-        in_default_mode("end_during_start", thread, {{"FFTLIFT_SIM_START_MS", "500"}});
-    BOOST_TEST((lifted.status == 0 && lifted.says("starting 1") && lifted.warnings() == 0),
-               lifted.out << lifted.err);
-  }
-}
-
-BOOST_AUTO_TEST_CASE(measuring_pays_for_the_start_unless_it_is_cut_short) {
-  BOOST_TEST(in_default_mode("measured_plan", "-1").plan().gpu_executes == 1);
-  BOOST_TEST(in_default_mode("measured_plan", "0.01").plan().gpu_executes == 0);
-}
-
-BOOST_AUTO_TEST_CASE(without_a_gpu_it_says_why_once) {
-  const Finished lifted = in_default_mode("long_loop", "400", {{"FFTLIFT_DEVICES", "900"}});
-  BOOST_TEST(lifted.says("right 1"));
-  BOOST_TEST(lifted.warnings() == 1);
-  BOOST_TEST(lifted.says("names GPU 900"));
-  BOOST_TEST(lifted.plan().reason.find("names GPU 900") != std::string::npos);
-}
-
-BOOST_AUTO_TEST_SUITE_END()
 
 BOOST_AUTO_TEST_SUITE(command)
 
@@ -104,8 +41,13 @@ BOOST_AUTO_TEST_CASE(run_passes_on_arguments_status_and_signals) {
 BOOST_AUTO_TEST_CASE(mistakes_are_named) {
   const std::vector<std::pair<Command, const char*>> mistakes{
       {{"run", "--mdoe", "gpu", "--", "true"}, "--mdoe"},
-      {{"run", "--mode", "fast", "true"}, "auto, gpu or fftw"},
+      {{"run", "--mode", "fast", "true"}, "auto, steady, gpu or fftw"},
       {{"run", "--gpu-memory=8", "true"}, "8G"},
+      {{"run", "--gpu-memory", "16000", "true"}, "with its unit"},
+      {{"run", "--gpus", "2", "true"}, "--summary"},
+      {{"explain", "c2c:256,256,256"}, "join lengths with x"},
+      {{"explain", "256^3"}, "c2c:256^3"},
+      {{"explain", "c2c:8^3"}, "8x8x8 or 512"},
       {{"run", "--"}, "needs a program"},
       {{"rnu"}, "rnu"},
       {{"explain", "c2x:64"}, "'c2x' is not a kind"},
@@ -143,13 +85,11 @@ BOOST_AUTO_TEST_CASE(reports_and_logs) {
       (unwritable.status == 0 && unwritable.says("cannot write the report to /proc/report.json")));
 }
 
-BOOST_AUTO_TEST_CASE(summary) {
-  const Finished estimated =
-      fftlift({"run", "--summary", "--", program("cases"), "long_loop", "30"},
-              {{"FFTLIFT_BACKEND", "/none.so"}});
-  for (const char* part : {"c2c:262144", "FFT calls took", "Estimate, by the model"})
-    BOOST_TEST(estimated.says(part), estimated.err);
-  BOOST_TEST(fftlift({"run", "--summary", "true"}).says("statically"));
+BOOST_AUTO_TEST_CASE(verify_fails_if_it_checked_nothing) {
+  const Finished small = fftlift({"run", "--verify", program("cases"), "null_embeds"});
+  BOOST_TEST((small.status == 4 && small.says("nothing was verified")), small.err);
+  BOOST_TEST(fftlift({"run", "--verify", "true"}).status == 4);
+  BOOST_TEST(fftlift({"run", "--verify", "sh", "-c", "exit 7"}).status == 7);
 }
 
 BOOST_AUTO_TEST_CASE(verify_passes_right_answers) {
@@ -174,7 +114,9 @@ BOOST_AUTO_TEST_CASE(verify_catches_one_bad_number, *needs_simulation()) {
 }
 
 BOOST_AUTO_TEST_CASE(explain) {
-  BOOST_TEST(fftlift({"explain", "c2c:64"}).says("fftw: it is modelled faster"));
+  BOOST_TEST(fftlift({"explain", "c2c:64"}).says("fftw: it is too small"));
+  BOOST_TEST(fftlift({"explain", "c2c:2^20", "--gpus=1", "--mode=steady"}).says("at call 1;"));
+  BOOST_TEST(!fftlift({"explain", "c2c:2^20", "--gpus=1"}).says("at call 1;"));
   BOOST_TEST(fftlift({"explain", "c2c:2048x2048x2048", "--gpus", "8", "--gpu-memory", "80G"})
                  .says("multi-gpu: sharded over 8"));
   BOOST_TEST(

@@ -117,12 +117,8 @@ BOOST_AUTO_TEST_CASE(fortran, *needs_program("legacy")) {
 }
 
 BOOST_AUTO_TEST_CASE(two_mpi_ranks, *needs_program("distributed")) {
-  const Variables anywhere{{"OMPI_ALLOW_RUN_AS_ROOT", "1"},
-                           {"OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1"},
-                           {"OMPI_MCA_rmaps_base_oversubscribe", "1"},
-                           {"OMPI_MCA_btl", "self,vader"}};
   const Finished lifted =
-      expect_same({"mpirun", "-n", "2", program("distributed")}, anywhere, true, 3);
+      expect_same({"mpirun", "-n", "2", program("distributed")}, mpirun_anywhere(), true, 3);
   BOOST_TEST(lifted.reports.size() == 2);
   BOOST_TEST(lifted.total(&ProblemReport::gpu_executes) == 2);
 }

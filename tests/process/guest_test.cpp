@@ -31,6 +31,15 @@ BOOST_DATA_TEST_CASE(harms_nothing,
   expect_same(cases(name));
 }
 
+BOOST_AUTO_TEST_CASE(only_the_driver_sees_its_setting_and_the_users_own_wins) {
+  Variables variables{{"FFTLIFT_SIM_QUEUES", "1"}};
+  BOOST_TEST(
+      (expect_same(cases("environment_after_start"), variables).says("queues '1'") || on_cuda()));
+  variables["CUDA_DEVICE_MAX_CONNECTIONS"] = "32";
+  BOOST_TEST(
+      (expect_same(cases("environment_after_start"), variables).says("queues '32'") || on_cuda()));
+}
+
 BOOST_AUTO_TEST_CASE(errno_in_default_mode) {
   expect_same(cases("thread_state"), {{"FFTLIFT_MODE", "auto"}}, false);
 }

@@ -22,7 +22,7 @@ target_compile_definitions(float_planner_cases PRIVATE SINGLE)
 set_target_properties(float_planner_cases PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 add_both_ways(cases
   SOURCES cases.cpp guest_cases.cpp load_cases.cpp memory_cases.cpp planner_cases.cpp
-    process_cases.cpp semantics_cases.cpp unseen_cases.cpp
+    process_cases.cpp routing_cases.cpp semantics_cases.cpp unseen_cases.cpp
   LIBRARIES $<TARGET_OBJECTS:float_planner_cases> ${FFTW_fftw3l} Threads::Threads ${CMAKE_DL_LIBS})
 add_dependencies(cases_objects float_planner_cases)
 foreach(program cases cases_relinked)
@@ -82,6 +82,12 @@ set_target_properties(module_relinked_at_load PROPERTIES C_VISIBILITY_PRESET hid
 
 add_executable(slow_heap slow_heap.c)
 target_link_libraries(slow_heap PRIVATE ${FFTW_fftw3})
+
+find_library(FFTW_static libfftw3.a)
+if(FFTW_static)
+  add_executable(unreachable unreachable.c)
+  target_link_libraries(unreachable PRIVATE ${FFTW_static} m)
+endif()
 
 add_library(lookalike SHARED lookalike.c)
 add_executable(cases_beside_lookalike)

@@ -4,7 +4,7 @@
 extern "C" int run_case(int argc, char** argv) {
   Cases cases = semantics_cases();
   for (Cases more : {double_planner_cases(), float_planner_cases(), process_cases(), load_cases(),
-                     guest_cases(), memory_cases(), unseen_cases()}) {
+                     routing_cases(), guest_cases(), memory_cases(), unseen_cases()}) {
     cases.merge(more);
   }
   if (argc < 2 || !cases.contains(argv[1])) return 2;

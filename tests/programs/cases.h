@@ -22,6 +22,7 @@ Cases float_planner_cases();
 Cases semantics_cases();
 Cases process_cases();
 Cases load_cases();
+Cases routing_cases();
 Cases guest_cases();
 Cases memory_cases();
 Cases unseen_cases();

@@ -147,7 +147,6 @@ void replanning() {
         text_of(plan(quick)) == text_of(plan(quick | FFTW_WISDOM_ONLY)) ? 1 : 0);
 }
 
-// Default mode must start on FFTW, and move once a GPU would have paid for itself.
 void long_loop() {
   Impulse impulse(1 << 18);
   state("right", impulse.is_right_each_of(static_cast<int>(std::strtol(case_argument, nullptr, 10)))
@@ -161,7 +160,18 @@ void loop_until_lifted(fftw_plan plan, auto execute) {
       reinterpret_cast<const char* (*)(const void*)>(dlsym(RTLD_DEFAULT, "fftlift_route"));
   const long turns = std::strtol(case_argument, nullptr, 10);
   for (long turn = 0; turn < turns && route_of(plan) == std::string("fftw"); ++turn) execute(turn);
-  fftw_destroy_plan(plan);
+}
+
+// Default mode must start on FFTW, and move once a GPU would have paid for itself. A pause between
+// the calls changes when CUDA starts.
+void loop_that_moves(unsigned pause) {
+  Impulse impulse(1 << 18);
+  bool right = true;
+  loop_until_lifted(impulse.plan(), [&](long /*turn*/) {
+    right = impulse.is_right() && right;
+    usleep(pause);
+  });
+  state("right", right && impulse.is_right_each_of(3) ? 1 : 0);
 }
 
 // FFTW's plan for this wakes its threads again for each row.
@@ -177,6 +187,7 @@ void small_plan_with_threads() {
       fftw_execute(plan);
       executes = turn + 1;
     });
+    fftw_destroy_plan(plan);
     state(threads == 1 ? "alone" : "threaded", executes);
   }
 }
@@ -190,6 +201,7 @@ void alternating_arrays() {
   loop_until_lifted(plan, [&](long turn) {
     fftw_execute_dft(plan, as_complex(arrays[turn % 2 == 0 ? 0 : 1]), as_complex(arrays[2]));
   });
+  fftw_destroy_plan(plan);
 }
 
 void measured_plan() {
@@ -211,6 +223,8 @@ Cases load_cases() {
           {"destroyed_plans", destroyed_plans},
           {"end_during_start", end_during_start},
           {"long_loop", long_loop},
+          {"loop_that_moves", [] { loop_that_moves(0); }},
+          {"slow_loop_that_moves", [] { loop_that_moves(20000); }},
           {"small_plan_with_threads", small_plan_with_threads},
           {"alternating_arrays", alternating_arrays},
           {"replanning", replanning},

@@ -73,6 +73,9 @@ class SimBackend final : public Backend {
   void start(DeviceId device) override {
     const auto lock = world_.call();
     world_.started.insert(device);
+    if (environment("FFTLIFT_SIM_QUEUES").empty()) return;
+    const std::string queues(environment("CUDA_DEVICE_MAX_CONNECTIONS"));
+    static_cast<void>(std::fprintf(stderr, "simulated device: queues '%s'\n", queues.c_str()));
   }
 
   void stop(DeviceId device) noexcept override {

@@ -119,6 +119,14 @@ Variables preloaded(Variables more) {
   return more;
 }
 
+Variables mpirun_anywhere(Variables more) {
+  more.insert({{"OMPI_ALLOW_RUN_AS_ROOT", "1"},
+               {"OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1"},
+               {"OMPI_MCA_rmaps_base_oversubscribe", "1"},
+               {"OMPI_MCA_btl", "self,vader"}});
+  return more;
+}
+
 std::string difference(const std::string& got, const std::string& wanted) {
   const auto ours = split(got, "\n");
   const auto theirs = split(wanted, "\n");

@@ -34,6 +34,8 @@ std::string fftlift_command();
 // The variables that put a run on `gpus` of the suite's device.
 Variables on_device(Variables more = {}, int gpus = 1);
 Variables preloaded(Variables more = {});
+// Lets Open MPI start any number of ranks, as any user.
+Variables mpirun_anywhere(Variables more = {});
 
 // Empty if the outputs agree: "exact" lines to the letter, "float" and "double" ones within
 // rounding.

@@ -1,7 +1,6 @@
 #include <boost/test/unit_test.hpp>
 
 #include "core/box.h"
-#include "core/host.h"
 #include "core/notation.h"
 #include "core/text.h"
 #include "support/setup.h"
@@ -24,10 +23,34 @@ BOOST_AUTO_TEST_CASE(notation_as_people_type_it) {
   BOOST_TEST(to_text(parse_problem(" C2C : 2^4 * 8 X 4, In-Place , FLOAT,")) ==
              "c2c:16x8x4,float,inplace");
   BOOST_TEST(to_text(parse_problem("c2c:8,batch=3,columns")) == "c2c:8,batch=3,is=1/3,os=1/3");
-  for (const char* bad :
-       {"", "64", "c2c:", "c2c:0", "c2c:-4", "c2c:4x", "c2c:1e3", "r2c:8,backward", "dct1:1",
-        "dct2+dct3:8", "c2c:8,batch", "c2c:8,is=1/2", "c2c:2^40x2^40", "c2c:8,float=1",
-        "c2c:8,batch=2,batch=3", "c2c:99999999999999999999"}) {
+  for (const auto& [typed, meant] : {std::pair{"c2c:256^3", "c2c:256x256x256"},
+                                     {"c2c:1024**2 x 8", "c2c:1024x1024x8"},
+                                     {"c2c:2**20,batch=10^2", "c2c:1048576,batch=100"},
+                                     {"c2c:3^9", "c2c:19683"},
+                                     {"c2c:10^6", "c2c:1000000"},
+                                     {"c2c:64×32", "c2c:64x32"}}) {
+    BOOST_TEST(to_text(parse_problem(typed)) == meant);
+  }
+  for (const char* bad : {"",
+                          "64",
+                          "c2c:",
+                          "c2c:0",
+                          "c2c:-4",
+                          "c2c:4x",
+                          "c2c:1e3",
+                          "r2c:8,backward",
+                          "dct1:1",
+                          "dct2+dct3:8",
+                          "c2c:8,batch",
+                          "c2c:8,is=1/2",
+                          "c2c:2^40x2^40",
+                          "c2c:8,float=1",
+                          "c2c:8,batch=2,batch=3",
+                          "c2c:99999999999999999999",
+                          "c2c:2^41",
+                          "c2c:7^99999999999",
+                          "c2c:2^2^2",
+                          "c2c:^3"}) {
     BOOST_CHECK_THROW(parse_problem(bad), BadInput);
   }
 }
@@ -84,15 +107,19 @@ BOOST_AUTO_TEST_CASE(options) {
   BOOST_TEST(read.report == "/home/x/R.json");
 }
 
-BOOST_AUTO_TEST_CASE(slurm_steps_have_ranks_and_batch_scripts_do_not) {
-  const ScopedEnvironment script({{"SLURM_PROCID", "0"}, {"SLURM_LOCALID", "0"}});
-  BOOST_TEST((!rank_from_environment().global && rank_from_environment().local_count == 1));
-  const ScopedEnvironment step({{"SLURM_PROCID", "6"},
-                                {"SLURM_LOCALID", "2"},
-                                {"SLURM_STEP_NUM_TASKS", "8"},
-                                {"SLURM_STEP_TASKS_PER_NODE", "4(x2)"}});
-  const Rank rank = rank_from_environment();
-  BOOST_TEST((rank.global == 6 && rank.local == 2 && rank.local_count == 4));
+BOOST_AUTO_TEST_CASE(a_small_number_with_no_unit_is_not_taken_for_bytes) {
+  const std::vector<std::pair<const char*, Index>> rows{{"16000", -1},
+                                                        {"80", -1},
+                                                        {"16777216", -1},
+                                                        {"16000M", 16000L << 20U},
+                                                        {"8589934592", 8L << 30U},
+                                                        {"64k", 65536}};
+  for (const auto& [text, bytes] : rows) {
+    const ScopedEnvironment environment(
+        {{"FFTLIFT_GPU_MEMORY", text}, {"FFTLIFT_PINNED_MEMORY", text}});
+    BOOST_TEST(quiet_options().gpu_memory.value_or(Bytes{-1}).count == bytes);
+    BOOST_TEST(quiet_options().pinned_memory.value_or(Bytes{-1}).count == bytes);
+  }
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -19,7 +19,7 @@ void add_numbered(unsigned number) {
   static const fftw::Library& library =
       *fftw::default_library(Precision::f64, fftw::function_named("execute"));
   auto plan = std::make_unique<Plan>(Problem{}, Arrays{}, number, library);
-  plan->is_followed = number % 100 == 0;
+  if (number % 100 == 0) plan->state = PlanState::counted;
   fftlift::plan_table.insert(handle_for(number), plan);
 }
 
@@ -54,7 +54,7 @@ BOOST_AUTO_TEST_CASE(it_grows_under_a_reader_and_loses_nothing) {
     misses += (plan ? is_live[number] && plan->flags == number : !is_live[number]) ? 0 : 1;
   }
   BOOST_TEST(misses == 0);
-  BOOST_TEST(table.remove(handle_for(most))->is_followed);
+  BOOST_TEST(table.remove(handle_for(most))->is_followed());
 }
 
 BOOST_AUTO_TEST_SUITE_END()

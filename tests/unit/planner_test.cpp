@@ -4,9 +4,8 @@
 
 #include "core/notation.h"
 #include "fftw/client.h"
-#include "planner/cpu_model.h"
 #include "planner/tile_program.h"
-#include "runtime/start_ledger.h"
+#include "routing/cpu_model.h"
 #include "support/setup.h"
 #include "support/trial.h"
 
@@ -61,27 +60,6 @@ BOOST_AUTO_TEST_CASE(tiles_in_place_never_overwrite_a_later_tiles_input) {
   BOOST_TEST(schedule_of("c2c:1024,batch=1024,inplace,os=1/1024").passes.at(0).tile_count() == 1);
 }
 
-BOOST_AUTO_TEST_CASE(the_model_knows_threads_pinning_and_links) {
-  Machine machine{.cores = 16, .copy_threads = 16};
-  const auto wins = [&](const char* text, int threads, bool pinned) {
-    return gpu_time(schedule_of(text), pinned, machine) <
-           fftw_time(parse_problem(text), {threads}, machine);
-  };
-  BOOST_TEST(!wins("c2c:1024", 1, true));
-  BOOST_TEST(gpu_time(schedule_of("c2c:16384"), true, machine).count() >
-             gpu_time(schedule_of("c2c:128x128"), true, machine).count() * 1.4);
-  BOOST_TEST(wins("c2c:256x256x256", 16, false));
-  BOOST_TEST(wins("c2c:256,batch=65536", 1, false));
-  BOOST_TEST(!wins("c2c:256,batch=65536", 16, false));
-
-  const Problem large = parse_problem("c2c:512x512x512");
-  BOOST_TEST((choose_schedule(large, {4, 72_GiB}, false, machine).route == Route::gpu));
-  machine.links = 4;
-  BOOST_TEST((choose_schedule(large, {4, 72_GiB}, false, machine).route == Route::multi_gpu));
-  BOOST_TEST((choose_schedule(parse_problem("c2c:128x128"), {4, 72_GiB}, false, machine).route ==
-              Route::gpu));
-}
-
 BOOST_AUTO_TEST_CASE(a_plans_tree_shows_how_often_it_wakes_its_threads) {
   const auto work = read_plan(R"((rdft2-rank>=2/1
   (rdft2-thr-vrank>=1-x2/1)
@@ -93,14 +71,13 @@ BOOST_AUTO_TEST_CASE(a_plans_tree_shows_how_often_it_wakes_its_threads) {
       (dft-generic-80)
       (dft-generic-80))
     (rdft-rank0-iter-ci/2-x80-x3)
-    (dft-nop))))",
-                              Precision::f64)
+    (dft-nop))))")
                         .value_or(CpuWork{});
   BOOST_TEST(work.forks == 1 + 3);
   BOOST_TEST(work.wakes == 1 + 3 * 2);
   BOOST_TEST(work.threads == 3);
   for (const char* foreign : {"", "(null)", "DFT of length 8", "(dft-direct-8)\n(dft-direct-8)"}) {
-    BOOST_TEST(!read_plan(foreign, Precision::f64), foreign);
+    BOOST_TEST(!read_plan(foreign), foreign);
   }
 }
 
@@ -114,26 +91,14 @@ BOOST_AUTO_TEST_CASE(each_plan_of_fftws_is_read_as_about_n_log_n) {
     const auto plan = fftw::Client::real().plan(problem, arrays, FFTW_ESTIMATE);
     const double least = butterflies(problem, [](Index /*prime*/) { return 1.0; });
     if (!plan || least < 1000) continue;
-    const CpuWork work =
-        read_plan(fftw::Client::real().plan_text(problem.precision, plan->handle()),
-                  problem.precision)
-            .value_or(CpuWork{});
-    BOOST_TEST((work.butterflies > least / 4 && work.butterflies < least * 100),
-               to_text(problem) << " " << work.butterflies / least);
+    const auto work = read_plan(fftw::Client::real().plan_text(problem.precision, plan->handle()));
+    BOOST_REQUIRE_MESSAGE(work, to_text(problem));
+    const double units = fftw_times(problem, {}, {}, work).reused / Profile{}.fftw_in_cache;
+    BOOST_TEST((units > least / 4 && units < least * 100), to_text(problem)
+                                                               << " " << units / least);
     ++read;
   }
   BOOST_TEST(read > 50);
-}
-
-BOOST_AUTO_TEST_CASE(cuda_starts_ahead_of_the_call_that_needs_it) {
-  using Advice = StartLedger::Advice;
-  StartLedger ledger;
-  std::vector<Advice> advice(9);
-  for (Advice& each : advice) each = ledger.advise(Seconds{0.125}, Seconds{0.1}, Seconds{0.6});
-  BOOST_TEST((advice[2] == Advice::stay && advice[3] == Advice::stay_and_start));
-  BOOST_TEST((advice[6] == Advice::stay && advice[7] == Advice::lift && advice[8] == Advice::lift));
-  BOOST_TEST((StartLedger().advise(Seconds{0.7}, Seconds{0.65}, Seconds{0.6}) == Advice::stay));
-  BOOST_TEST((StartLedger().advise(Seconds{3}, Seconds{2.9}, Seconds{0.6}) == Advice::lift));
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -6,10 +6,10 @@
 
 #include "core/files.h"
 #include "core/notation.h"
+#include "engine/profile_file.h"
 #include "fftw/client.h"
 #include "fftw/search.h"
 #include "fftw/wisdom.h"
-#include "planner/profile.h"
 #include "support/process.h"
 #include "support/setup.h"
 
@@ -33,6 +33,18 @@ BOOST_AUTO_TEST_CASE(a_profile_without_the_cost_of_waking) {
   BOOST_TEST(profile.link.bytes_per_second == 24e9);
   BOOST_TEST(profile.fftw_beyond_cache.count() == 7e-10);
   BOOST_TEST((profile.thread_wake == Profile{}.thread_wake));
+}
+
+BOOST_AUTO_TEST_CASE(a_report_without_the_forecasts_fields) {
+  const Report report = parse_report(R"({"version": 1, "pid": 7, "seconds": 2.5, "no_gpu": "",
+    "peak_gpu_bytes": 64, "staging_bytes": 32, "link_bytes": 128, "gpu_allocations": 1,
+    "cufftxt_transforms": 0, "plans": [{"problem": "c2c:8", "route": "gpu", "reason": "it fits",
+    "executes": 5, "gpu_executes": 4, "direct_executes": 3, "resident_executes": 0, "seconds": 0.5,
+    "expected_gpu_seconds": 0.25, "verify": {"executes": 2, "mismatches": 0, "worst_error": 0,
+    "tolerance": 1e-14, "gpu_seconds": 0.1, "fftw_seconds": 0.2}}]})");
+  const ProblemReport& plan = report.plans.at(0);
+  BOOST_TEST((report.run_time.count() == 2.5 && report.usage.link_traffic.count == 128));
+  BOOST_TEST((plan.gpu_executes == 4 && plan.verification.executes == 2 && plan.threads == 1));
 }
 
 BOOST_AUTO_TEST_CASE(the_marks_of_skipped_measuring_in_wisdom) {

@@ -1,4 +1,4 @@
-#include "planner/profile.h"
+#include "engine/profile_file.h"
 
 #include <fmt/format.h>
 #include <sys/utsname.h>

@@ -1,4 +1,4 @@
-#include "planner/plan_reading.h"
+#include "routing/plan_reading.h"
 
 #include <algorithm>
 #include <charconv>
@@ -7,14 +7,8 @@
 
 #include "core/text.h"
 
-// The weights are a fit to random problems; docs/architecture.md has the method.
 namespace fftlift {
 namespace {
-
-constexpr double per_call = 13;
-constexpr double per_copied_number = 0.87;
-constexpr double per_product = 0.65;          // of a transform by its definition
-constexpr double per_rearranged_point = 4.5;  // around a transform of another kind or length
 
 // A line such as `(dft-direct-16-x6 "n1fv_16_avx"`.
 struct Node {
@@ -47,13 +41,6 @@ struct Part {
   double points = 0;  // that it transforms
   CpuWork work{};
 
-  void add(const Part& next, double times = 1) {
-    work.butterflies += next.work.butterflies * times;
-    work.forks += next.work.forks * times;
-    work.wakes += next.work.wakes * times;
-    work.threads = std::max(work.threads, next.work.threads);
-  }
-
   void fork(double threads) {
     work.forks += 1;
     work.wakes += threads - 1;
@@ -62,8 +49,7 @@ struct Part {
 
 class Reader {
  public:
-  Reader(std::string_view text, Precision precision)
-      : text_(text), lines_(split(text, "\n")), precision_(precision) {}
+  explicit Reader(std::string_view text) : text_(text), lines_(split(text, "\n")) {}
 
   // Indentation gives the tree, as FFTW 3.3 prints some nodes with a parenthesis too many.
   Part read() {
@@ -76,7 +62,7 @@ class Reader {
                 : node.has("-ct-")  ? cooley_tukey(node, Node(first_child), children.back())
                 : node.has("-thr-") ? parallel_loop(node, children)
                                     : sequence(node, children);
-    part.work.butterflies += per_call;
+    ++part.work.calls;
     return part;
   }
 
@@ -88,30 +74,35 @@ class Reader {
     return at - (text_.rfind('\n', at) + 1);
   }
 
-  // For each point that a codelet of this size passes over.
-  [[nodiscard]] double codelet(const Node& node, double size, bool twiddles) const {
-    const double steps = (2 + std::log2(std::max(size, 2.0))) * (twiddles ? 2.15 : 1);
-    if (!node.has("v_")) return steps * (node.text.starts_with("(dft") ? 1.4 : 0.74);
-    const bool is_streamlined = node.has("\"n2") || node.has("\"t2") || node.has("\"t3");
-    return steps * 0.88 * (node.has("_sse2") || node.has("_neon") ? 1 : 0.7) *
-           (precision_ == Precision::f32 ? 0.7 : 1) * (is_streamlined ? 0.7 : 1);
+  static Codelet codelet_of(const Node& node) {
+    if (!node.has("v_")) return node.text.starts_with("(dft") ? Codelet::complex : Codelet::real;
+    if (node.has("_sse2") || node.has("_neon")) return Codelet::narrow;
+    return node.has("\"n2") || node.has("\"t2") || node.has("\"t3") ? Codelet::streamlined
+                                                                    : Codelet::wide;
   }
 
-  [[nodiscard]] Part leaf(const Node& node) const {
+  static void add_steps(CpuWork& work, const Node& codelet, double size, double points,
+                        bool twiddles) {
+    work.steps[CpuWork::place_of(codelet_of(codelet), twiddles)] +=
+        points * (2 + std::log2(std::max(size, 2.0)));
+  }
+
+  static Part leaf(const Node& node) {
     const double size = node.sizes.back();
-    const double points = size * node.repeats;
-    if (node.has("-direct")) return {points, {points * codelet(node, size, false)}};
-    if (node.has("-generic")) {
-      return {size, {size * size * per_product * (node.text.starts_with("(dft") ? 2 : 1)}};
+    if (node.has("-direct")) {
+      Part part{size * node.repeats};
+      add_steps(part.work, node, size, part.points, false);
+      return part;
     }
+    if (node.has("-generic"))
+      return {size, {.products = size * size * (node.text.starts_with("(dft") ? 2 : 1)}};
     double numbers = node.repeats;
     for (const double each : node.sizes) numbers *= each;
-    return {0, {numbers * per_copied_number}};
+    return {0, {.copied_numbers = numbers}};
   }
 
-  [[nodiscard]] Part cooley_tukey(const Node& node, const Node& twiddles, Part rest) const {
-    rest.work.butterflies +=
-        rest.points * codelet(twiddles, node.sizes.back(), true) / node.repeats;
+  static Part cooley_tukey(const Node& node, const Node& twiddles, Part rest) {
+    add_steps(rest.work, twiddles, node.sizes.back(), rest.points / node.repeats, true);
     if (node.repeats > 1) rest.fork(node.repeats);
     rest.work.threads = std::max(rest.work.threads, node.repeats);
     return rest;
@@ -130,24 +121,22 @@ class Reader {
   static Part sequence(const Node& node, const std::vector<Part>& steps) {
     const std::vector<double>& sizes = node.sizes;
     Part whole;
-    const auto rearrange = [&](double points) {
-      whole.work.butterflies += points * per_rearranged_point;
-    };
+    const auto rearrange = [&](double points) { whole.work.rearranged_points += points; };
     if (sizes.size() > 1 && (node.has("-buffered-") || node.has("rdft2-rdft"))) {
       // All steps but the last run for each bufferful of rows.
       whole.points = sizes[0] * sizes[1];
       for (const Part& step : steps) {
-        whole.add(step, &step == &steps.back() ? 1 : std::floor(sizes[1] / node.repeats));
+        whole.work.add(step.work, &step == &steps.back() ? 1 : std::floor(sizes[1] / node.repeats));
       }
       if (node.has("rdft2-rdft")) rearrange(whole.points);
     } else if (node.has("bluestein") || node.has("rader")) {
       whole.points = sizes[0];
-      whole.add(steps.front(), 2);
+      whole.work.add(steps.front().work, 2);
       rearrange(3 * steps.front().points);
     } else {
       for (const Part& step : steps) {
         whole.points = std::max(whole.points, step.points * node.repeats);
-        whole.add(step, node.repeats);
+        whole.work.add(step.work, node.repeats);
       }
       if (node.has("(redft") || node.has("(rodft") || node.has("dht-")) {
         whole.points = sizes[0] * node.repeats;
@@ -160,17 +149,24 @@ class Reader {
   std::string_view text_;
   std::vector<std::string_view> lines_;
   std::size_t next_ = 0;
-  Precision precision_;
 };
 
 }  // namespace
 
-std::optional<CpuWork> read_plan(std::string_view text, Precision precision) {
+void CpuWork::add(const CpuWork& next, double times) {
+  for (const auto count : {&CpuWork::calls, &CpuWork::copied_numbers, &CpuWork::products,
+                           &CpuWork::rearranged_points, &CpuWork::forks, &CpuWork::wakes})
+    this->*count += next.*count * times;
+  for (std::size_t i = 0; i < steps.size(); ++i) steps[i] += next.steps[i] * times;
+  threads = std::max(threads, next.threads);
+}
+
+std::optional<CpuWork> read_plan(std::string_view text) {
   text = trimmed(text);
   if (!text.starts_with('(')) return std::nullopt;
-  Reader reader(text, precision);
+  Reader reader(text);
   const Part plan = reader.read();
-  if (!reader.is_at_end() || plan.points == 0 || !std::isfinite(plan.work.butterflies)) {
+  if (!reader.is_at_end() || plan.points == 0 || !std::isfinite(plan.work.calls)) {
     return std::nullopt;
   }
   return plan.work;

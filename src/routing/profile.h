@@ -1,8 +1,6 @@
 // The machine's rates, which the model turns into times.
 #pragma once
 
-#include <filesystem>
-#include <optional>
 #include <string>
 
 #include "core/units.h"
@@ -11,13 +9,13 @@ namespace fftlift {
 
 // The defaults are those of an H100 on PCIe 5 x16 beside 16 Xeon cores.
 struct Profile {
-  Bandwidth link{46e9};          // one way, from or to pinned memory
-  Bandwidth duplex{56e9};        // both ways at once, added up
+  Bandwidth link{53e9};          // one way, from or to pinned memory
+  Bandwidth duplex{90e9};        // both ways at once, added up
   Bandwidth copy_thread{7.5e9};  // between an array and the pinned slots
   Bandwidth host_memory{100e9};  // read plus written, by all cores
   Seconds latency{25e-6};        // of an execute that moves next to nothing
-  Seconds cuda_start{0.6};       // up to the first cuFFT plan
-  Seconds fft_plan{0.05};        // each later one
+  Seconds cuda_start{0.18};      // with one context
+  Seconds fft_plan{0.013};       // of a new shape
   double float_flops = 10e12;    // that cuFFT reaches
   double double_flops = 5e12;
   // FFTW's time on one core for each of the n log2 n of a complex double transform.
@@ -26,13 +24,5 @@ struct Profile {
   Seconds thread_wake{1.5e-6};  // for each of FFTW's own threads, in each parallel loop
   std::string gpu{};            // that it was measured on; empty for the defaults
 };
-
-// One file for each host, as cluster nodes share a home folder.
-std::filesystem::path profile_path();
-
-// The saved profile. If there is one that cannot be used, says so in one line.
-Profile load_profile();
-// Throws std::system_error.
-void save_profile(const Profile& profile);
 
 }  // namespace fftlift

@@ -1,0 +1,11 @@
+// The program's threads that are inside an execute of a large plan just now.
+#pragma once
+
+namespace fftlift {
+
+// Returns how many there are, this one included. The caller is shielded.
+int enter_execute();
+// A thread that is cancelled, or jumps out, counts until its end or its next execute.
+void leave_execute();
+
+}  // namespace fftlift
