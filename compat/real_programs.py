@@ -4,6 +4,7 @@ import array
 import os
 import random
 import re
+import shlex
 import shutil
 import struct
 import subprocess
@@ -49,18 +50,18 @@ def numbers_after(pattern: str) -> Callable[[str], list[float]]:
 
 
 def bart(side: int) -> list[Job]:
-    noise = [["bart", "zeros", "3", *[str(side)] * 3, "z"], "bart noise -s1 z n".split()]
+    noise = [["bart", "zeros", "3", *[str(side)] * 3, "z"], shlex.split("bart noise -s1 z n")]
     return [
-        Job("bart fft", "bart fft 7 n k".split(), numbers_in("k.cfl", "f"), 3e-6, noise),
-        Job("bart conv", "bart conv 7 n n c".split(), numbers_in("c.cfl", "f"), 3e-6),
+        Job("bart fft", shlex.split("bart fft 7 n k"), numbers_in("k.cfl", "f"), 3e-6, noise),
+        Job("bart conv", shlex.split("bart conv 7 n n c"), numbers_in("c.cfl", "f"), 3e-6),
     ]
 
 
 def bart_pics(side: int) -> list[Job]:
     """An iterative reconstruction from eight coils."""
     coils = [["bart", "zeros", "4", *[str(side)] * 3, "8", "z"]]
-    coils += [f"bart noise -s{seed} z {name}".split() for seed, name in enumerate("ks", 1)]
-    command = "bart pics -w 1 -r 0.1 -i 30 k s p".split()
+    coils += [shlex.split(f"bart noise -s{seed} z {name}") for seed, name in enumerate("ks", 1)]
+    command = shlex.split("bart pics -w 1 -r 0.1 -i 30 k s p")
     return [Job("bart pics", command, numbers_in("p.cfl", "f"), 1e-4, coils)]
 
 
@@ -133,7 +134,7 @@ thermo_style custom step etotal
 run 20
 print "energy = ${{energy}}"
 """)
-    command = "lmp -in salt.in -log none".split()
+    command = shlex.split("lmp -in salt.in -log none")
     return [Job("LAMMPS", command, numbers_after("\nenergy ="), 1e-8, has_ranks=True)]
 
 

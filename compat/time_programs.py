@@ -13,14 +13,16 @@ import re
 import shutil
 import statistics
 import tempfile
+from collections.abc import Callable
 from dataclasses import dataclass
+from operator import itemgetter
 from pathlib import Path
 
 from real_programs import PROGRAMS, Job, is_installed, run
 
 HEADER = """\
-| Program | Side | Cores | FFTW | In FFT calls | Default | Steady | Gain | Forecast | Moved |
-| --- | --: | --: | --: | --: | --: | --: | --: | --: | --: |"""
+| Program | Side | Cores | FFTW | In FFTW | Default | Steady | Gain | Forecast | Limit | Moved |
+| --- | --: | --: | --: | --: | --: | --: | --: | --: | --: | --: |"""
 
 
 @dataclass
@@ -34,7 +36,7 @@ class Case:
     def parse(text: str) -> "Case":
         parts = re.fullmatch(r"([a-z-]+):(\d+):(\d+)(r?)", text)
         if not parts or parts[1] not in PROGRAMS:
-            raise argparse.ArgumentTypeError(f"write one of {', '.join(PROGRAMS)}, then :SIDE:CORES")
+            raise argparse.ArgumentTypeError(f"write {'|'.join(PROGRAMS)}, then :SIDE:CORES")
         return Case(parts[1], int(parts[2]), int(parts[3]), bool(parts[4]))
 
     def launcher(self) -> list[str]:
@@ -44,10 +46,20 @@ class Case:
         return ["taskset", "-c", cores, "env", f"OMP_NUM_THREADS={threads}", *mpirun]
 
 
-def reported(field: str) -> float:
-    """The total in the latest run's reports, for one rank."""
+def total(quantity: Callable[[dict[str, float]], float]) -> float:
+    """Over the problems in the latest run's reports, for one rank."""
     reports = [json.loads(path.read_text()) for path in Path().glob("report*.json")]
-    return float(sum(plan[field] for each in reports for plan in each["plans"]) / len(reports))
+    return sum(quantity(plan) for each in reports for plan in each["plans"]) / len(reports)
+
+
+def in_fftw(plan: dict[str, float]) -> float:
+    return plan["seconds"] + plan["measuring_seconds"]
+
+
+def most_saved(plan: dict[str, float]) -> float:
+    """If every call took the time of one on pinned arrays, and CUDA's start took none."""
+    on_gpu = plan["executes"] * plan["expected_gpu_seconds"]
+    return max(in_fftw(plan) - on_gpu, 0) if on_gpu > 0 else 0
 
 
 def time_job(job: Job, case: Case, fftlift: str, repeats: int) -> str:
@@ -59,12 +71,13 @@ def time_job(job: Job, case: Case, fftlift: str, repeats: int) -> str:
         run(command)
     # This run comes first, and so also brings the program's files into memory.
     lifted = [fftlift, "run", "--report", "report.json"]
-    summary = timed(*lifted, "--mode", "fftw", "--summary", "--")[2]
+    _, counted_run, summary = timed(*lifted, "--mode", "fftw", "--summary", "--")
     forecast = re.findall(r"expect (\S+)", summary)[-1]
-    in_calls = reported("seconds") + reported("measuring_seconds")
+    in_calls = total(in_fftw)
+    best = counted_run / (counted_run - total(most_saved))
 
     times: list[list[float]] = [[], [], []]
-    wrappers = [[], [*lifted, "--mode", "steady", "--"], [*lifted, "--"]]
+    wrappers: list[list[str]] = [[], [*lifted, "--mode", "steady", "--"], [*lifted, "--"]]
     for _ in range(repeats):
         runs = [timed(*wrapper) for wrapper in wrappers]
         wanted = runs[0][0]
@@ -72,12 +85,13 @@ def time_job(job: Job, case: Case, fftlift: str, repeats: int) -> str:
             if not math.dist(got, wanted) <= job.tolerance * math.hypot(*wanted):
                 raise SystemExit(f"{job.name} gave another result under fftlift")
             samples.append(seconds)
-    plain, steady, default = map(statistics.median, times)
+    plain, steady, default = (statistics.median(samples) for samples in times)
     cores = f"{case.cores} ranks" if case.ranks else case.cores
+    moved, calls = total(itemgetter("gpu_executes")), total(itemgetter("executes"))
     return (
         f"| {job.name} | {case.side} | {cores} | {plain:.2f} | {in_calls:.2f} | {default:.2f} | "
-        f"{steady:.2f} | {plain / default:.2f}x | {forecast} | "
-        f"{reported('gpu_executes'):.0f} of {reported('executes'):.0f} |"
+        f"{steady:.2f} | {plain / default:.2f}x | {forecast} | {best:.2f}x | "
+        f"{moved:.0f} of {calls:.0f} |"
     )
 
 

@@ -88,7 +88,7 @@ bool print_signs(const fs::path& path) {
 }
 
 fs::path program_file(std::string_view command) {
-  const fs::path path = find_on_path(command);
+  fs::path path = find_on_path(command);
   if (std::error_code ignored; is_regular_file(path, ignored)) return path;
   throw BadInput(fs::is_regular_file(command)
                      ? fmt::format("'{0}' is not on PATH: write ./{0}", command)

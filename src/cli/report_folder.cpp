@@ -76,19 +76,24 @@ bool ReportFolder::join(const fs::path& shared) {
   return true;
 }
 
-std::optional<std::vector<Report>> ReportFolder::collect() {
-  if (lock_ >= 0) {
-    // A rank may end before another has begun, and some may not run under fftlift at all.
-    constexpr Seconds longest_launch{2};
-    const int ranks = rank_from_environment().local_count;
-    sleep_until([&] { return std::ssize(files_in(path_, ".rank")) >= ranks; }, longest_launch);
-    flock(lock_, LOCK_UN);
-    if (flock(lock_, LOCK_EX | LOCK_NB) != 0 || !exists(path_)) return std::nullopt;
+bool ReportFolder::is_last_rank() const {
+  // A rank may end before another has begun, and some may not run under fftlift at all.
+  constexpr Seconds longest_launch{2};
+  const int ranks = rank_from_environment().local_count;
+  sleep_until([&] { return std::ssize(files_in(path_, ".rank")) >= ranks; }, longest_launch);
+  flock(lock_, LOCK_UN);
+  return flock(lock_, LOCK_EX | LOCK_NB) == 0 && exists(path_);
+}
+
+void ReportFolder::collect(bool was_stopped, FunctionRef<void(std::vector<Report>)> print) {
+  if (lock_ >= 0 && !is_last_rank()) {
+    // An mpirun that is stopping the job kills all ranks as soon as one has ended.
+    if (was_stopped) sleep_until([&] { return !exists(path_); }, Seconds{1});
+    return;
   }
-  std::vector<Report> reports = reports_in(path_);
+  print(reports_in(path_));
   std::error_code ignored;
   fs::remove_all(path_, ignored);
-  return reports;
 }
 
 }  // namespace fftlift::cli

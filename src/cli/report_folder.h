@@ -2,9 +2,9 @@
 #pragma once
 
 #include <filesystem>
-#include <optional>
 #include <vector>
 
+#include "core/function_ref.h"
 #include "core/report.h"
 
 namespace fftlift::cli {
@@ -16,11 +16,13 @@ class ReportFolder {
   ReportFolder();
 
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
-  // Removes the folder, and returns its reports. Nothing if a rank that ends later will do that.
-  std::optional<std::vector<Report>> collect();
+  // Gives all reports to `print`, and removes the folder, unless a rank that ends later will.
+  // `was_stopped` if a signal has ended this one, and so probably the others.
+  void collect(bool was_stopped, FunctionRef<void(std::vector<Report>)> print);
 
  private:
   bool join(const std::filesystem::path& shared);
+  [[nodiscard]] bool is_last_rank() const;
 
   std::filesystem::path path_;
   int lock_ = -1;  // the shared folder, locked for as long as this rank runs

@@ -114,18 +114,19 @@ int run(char** command, const RunSettings& settings) {
   ReportFolder folder;
   setenv(report_folder_variable, folder.path().c_str(), 1);
   const Stopwatch stopwatch;
-  const auto [status, was_stopped] = supervise(command);
+  const Ending ending = supervise(command);
   const Seconds run_time = stopwatch.elapsed();
   int own_status = 0;
-  if (auto reports = folder.collect()) {
-    const bool has_seen_nothing = reports->empty();
-    const Summary merged(std::move(*reports));
+  folder.collect(ending.was_stopped, [&](std::vector<Report> reports) {
+    const bool has_seen_nothing = reports.empty();
+    const Summary merged(std::move(reports));
     if (verify) merged.print_verification();
     if (settings.summary || has_seen_nothing)
-      merged.print_routes(run_time, was_stopped, settings.node);
+      merged.print_routes(run_time, ending.was_stopped, settings.node);
     if (verify && !merged.has_verified()) own_status = nothing_verified_status;
     if (merged.has_mismatch()) own_status = mismatch_status;
-  }
+  });
+  const int status = ending.status;
   if (WIFSIGNALED(status)) return die_of(WTERMSIG(status));
   return WEXITSTATUS(status) == 0 ? own_status : WEXITSTATUS(status);
 }

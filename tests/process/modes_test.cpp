@@ -84,7 +84,7 @@ BOOST_AUTO_TEST_CASE(mode_steady_gives_the_same_bits_from_the_first_call) {
   for (int call = 0; call < 6; ++call) repeated += restart.out;
   BOOST_TEST(whole.out == repeated);
   BOOST_TEST((whole.plan().gpu_executes == 6 && whole.plan().direct_executes > 0));
-  BOOST_TEST((whole.total(&ProblemReport::gpu_executes) == 6 && whole.err == ""));
+  BOOST_TEST((whole.total(&ProblemReport::gpu_executes) == 6 && whole.err.empty()));
   BOOST_TEST(in_default_mode("measured_plan", "0.01", steady).plan().gpu_executes == 1);
 }
 

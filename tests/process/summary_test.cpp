@@ -90,6 +90,18 @@ BOOST_AUTO_TEST_CASE(merges_the_ranks_of_a_node, *needs_program("distributed")) 
   }
 }
 
+BOOST_AUTO_TEST_CASE(survives_the_stopping_of_mpirun, *needs_program("distributed")) {
+  // It is stopped once a rank has had something to report.
+  const char* stop =
+      "mpirun -n 2 \"$@\" & until ls \"$TMPDIR\"/fftlift-*/*.sample >/dev/null 2>&1; do sleep 0.1; "
+      "done; kill $!; wait";
+  const TemporaryFolder temporary;
+  Command command = summarised({}, cases("long_loop", "20000"));
+  command.insert(command.begin(), {"sh", "-c", stop, "sh"});
+  const Finished finished = run(command, no_gpu(mpirun_anywhere({{"TMPDIR", temporary.path()}})));
+  BOOST_TEST(finished.says("For a long run like this sample"), finished.err);
+}
+
 BOOST_AUTO_TEST_CASE(doctor_says_what_would_be_seen_of_a_program) {
   const TemporaryFolder folder;
   const auto doctor = [](const std::string& file) {
