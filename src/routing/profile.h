@@ -15,7 +15,7 @@ struct Profile {
   Bandwidth host_memory{100e9};  // read plus written, by all cores
   Seconds latency{25e-6};        // of an execute that moves next to nothing
   Seconds cuda_start{0.18};      // with one context
-  Seconds fft_plan{0.013};       // of a new shape
+  Seconds fft_plan{0.025};       // of a new shape
   double float_flops = 10e12;    // that cuFFT reaches
   double double_flops = 5e12;
   // FFTW's time on one core for each of the n log2 n of a complex double transform.

@@ -1,7 +1,9 @@
 #include "sim/dft.h"
 
+#include <bit>
 #include <cstring>
 #include <limits>
+#include <memory>
 
 #include "device/step_math.h"
 
@@ -15,18 +17,49 @@ class Dft {
  public:
   Dft(Index length, Direction direction)
       : length_(length), scratch_(static_cast<std::size_t>(2 * length)) {
-    for (Index k = 0; k < length; ++k) {
-      roots_.push_back(half_turns<double>(2 * static_cast<Index>(direction) * k, length));
-    }
+    const auto sign = static_cast<Index>(direction);
+    const bool convolves = has_large_factor(length);
+    for (Index k = 0; k < length; ++k)
+      roots_.push_back(
+          half_turns<double>(sign * (convolves ? k * k % (2 * length) : 2 * k), length));
+    if (!convolves) return;
+    const std::size_t padded = std::bit_ceil(scratch_.size());
+    padded_ = std::make_unique<Dft>(padded, Direction::forward);
+    chirp_spectrum_.resize(padded);
+    for (std::size_t k = 0; k < roots_.size(); ++k)
+      chirp_spectrum_[k] = chirp_spectrum_[(padded - k) % padded] = roots_[k].conjugate();
+    (*padded_)(chirp_spectrum_.data(), 1);
   }
 
   void operator()(Number* line, Index stride) {
+    if (padded_) return convolve(line, stride);
     Number* result = scratch_.data() + length_;
     recurse(line, stride, length_, result);
     for (Index k = 0; k < length_; ++k) line[k * stride] = result[k];
   }
 
  private:
+  static bool has_large_factor(Index length) {
+    for (Index factor = 2; factor < 300; ++factor) {
+      while (length % factor == 0) length /= factor;
+    }
+    return length > 1;
+  }
+
+  // Bluestein's method, in which `roots_` are the chirp.
+  void convolve(Number* line, Index stride) {
+    scratch_.assign(chirp_spectrum_.size(), {});
+    Number* work = scratch_.data();
+    const Number* chirp = roots_.data();
+    for (Index k = 0; k < length_; ++k) work[k] = line[k * stride] * chirp[k];
+    (*padded_)(work, 1);
+    for (std::size_t k = 0; k < scratch_.size(); ++k)
+      work[k] = (work[k] * chirp_spectrum_[k]).conjugate();
+    (*padded_)(work, 1);
+    const double scale = 1 / static_cast<double>(scratch_.size());
+    for (Index k = 0; k < length_; ++k) line[k * stride] = work[k].conjugate() * chirp[k] * scale;
+  }
+
   void recurse(const Number* in, Index stride, Index n, Number* out) {
     if (n == 1) {
       *out = *in;
@@ -55,6 +88,8 @@ class Dft {
   Index length_;
   std::vector<Number> roots_;
   std::vector<Number> scratch_;
+  std::unique_ptr<Dft> padded_;
+  std::vector<Number> chirp_spectrum_;
 };
 
 // All but the last axis, of rows that are `columns` long.
