@@ -119,8 +119,8 @@ if(CUDAToolkit_FOUND)
 endif()
 
 fftlift_layer(cli USES engine fftw SOURCES bench.cpp bench_cases.cpp bench_results.cpp doctor.cpp
-  executable.cpp explain.cpp inspect.cpp link_probe.cpp report_folder.cpp run.cpp summary.cpp table.cpp
-  test_arrays.cpp tune.cpp)
+  executable.cpp explain.cpp inspect.cpp link_probe.cpp report_folder.cpp run.cpp summary.cpp
+  supervisor.cpp table.cpp test_arrays.cpp tune.cpp)
 target_compile_definitions(fftlift_cli PRIVATE FFTLIFT_CUFFTW="${FFTLIFT_CUFFTW}")
 
 add_executable(fftlift_command cli/main.cpp)

@@ -26,7 +26,8 @@ add_executable(fftlift_tests support/main.cpp
   process/faults_test.cpp process/guest_test.cpp process/loading_test.cpp process/modes_test.cpp
   process/resident_test.cpp process/summary_test.cpp
   unit/core_test.cpp unit/job_test.cpp unit/lru_cache_test.cpp unit/plan_table_test.cpp
-  unit/planner_test.cpp unit/real_plans_test.cpp unit/routing_test.cpp unit/stored_test.cpp)
+  unit/planner_test.cpp unit/real_plans_test.cpp unit/records_test.cpp unit/routing_test.cpp
+  unit/stored_test.cpp)
 target_link_libraries(fftlift_tests PRIVATE fftlift_test_support Boost::headers
   $<TARGET_NAME_IF_EXISTS:Boost::unit_test_framework>)
 if(NOT TARGET Boost::unit_test_framework)
@@ -44,7 +45,7 @@ set_source_files_properties(support/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSI
 # Optimising the tests themselves takes longer than it saves.
 target_compile_options(fftlift_tests PRIVATE -O0)
 
-foreach(suite core job lru_cache plan_table planner real_plans routing stored faults)
+foreach(suite core job lru_cache plan_table planner real_plans records routing stored faults)
   add_test(NAME ${suite} COMMAND fftlift_tests --run_test=${suite})
   set_tests_properties(${suite} PROPERTIES TIMEOUT 300)
 endforeach()

@@ -1,18 +1,13 @@
 // `fftlift run`: becomes the program, or stays as its parent if there is something to say
 // afterwards.
 #include <fmt/format.h>
-#include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
-#include <unistd.h>
-
-#include <csignal>
-#include <cstring>
 
 #include "cli/commands.h"
 #include "cli/executable.h"
 #include "cli/report_folder.h"
 #include "cli/summary.h"
+#include "cli/supervisor.h"
 #include "core/mappings.h"
 #include "core/options.h"
 #include "core/text.h"
@@ -46,58 +41,6 @@ void set_preload() {
   const bool sanitized = !items.empty() && items[0].find("asan") != std::string_view::npos;
   items.insert(items.begin() + (sanitized ? 1 : 0), library.native());
   setenv("LD_PRELOAD", fmt::format("{}", fmt::join(items, ":")).c_str(), 1);
-}
-
-// The statuses are the shell's.
-[[noreturn]] void become(char** command) {
-  execvp(command[0], command);
-  const int error = errno;
-  fmt::print(stderr, "fftlift: cannot run '{}': {}\n", command[0], std::strerror(error));
-  _exit(error == ENOENT ? 127 : 126);
-}
-
-struct Ending {
-  int status = 0;            // as waitpid gives it
-  bool was_stopped = false;  // by a signal, even if the program caught it and exited
-};
-
-Ending supervise(char** command) {
-  sigset_t taken;
-  sigset_t before;
-  sigfillset(&taken);
-  for (const int job_control : {SIGTSTP, SIGTTIN, SIGTTOU}) sigdelset(&taken, job_control);
-  sigprocmask(SIG_BLOCK, &taken, &before);
-  const auto on_child = std::signal(SIGCHLD, SIG_DFL);
-  const pid_t child = fork();
-  if (child < 0) throw std::system_error(errno, std::generic_category(), "fork");
-  if (child == 0) {
-    static_cast<void>(std::signal(SIGCHLD, on_child));
-    sigprocmask(SIG_SETMASK, &before, nullptr);
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    become(command);
-  }
-  Ending ending;
-  while (waitpid(child, &ending.status, WNOHANG) != child) {
-    siginfo_t info{};
-    const int signal = sigwaitinfo(&taken, &info);
-    if (signal == SIGTERM || signal == SIGINT) ending.was_stopped = true;
-    // What the terminal sends, the child has had already.
-    if (signal > 0 && info.si_code <= SI_USER && info.si_pid != child) kill(child, signal);
-  }
-  ending.was_stopped = ending.was_stopped || WIFSIGNALED(ending.status);
-  return ending;
-}
-
-int die_of(int signal) {
-  const rlimit no_core{};
-  setrlimit(RLIMIT_CORE, &no_core);
-  static_cast<void>(std::signal(signal, SIG_DFL));
-  sigset_t only;
-  sigemptyset(&only);
-  sigaddset(&only, signal);
-  sigprocmask(SIG_UNBLOCK, &only, nullptr);
-  static_cast<void>(std::raise(signal));
-  return 128 + signal;
 }
 
 }  // namespace

@@ -89,12 +89,10 @@ void Summary::print_routes(Seconds run_time, bool was_stopped, const Node& given
   }
   const Forecast expected = forecast(reports_, run_time, quiet_options(), load_profile(), given);
   print_table(expected);
-  Seconds in_calls{};
+  const Seconds in_calls = expected.in_calls;
   Seconds measuring{};
-  for (const ProblemReport& problem : problems_) {
-    in_calls += problem.time / expected.concurrency;
+  for (const ProblemReport& problem : problems_)
     measuring += problem.measuring_time / expected.concurrency;
-  }
   fmt::print(stderr, "FFT calls took {} in a run of {}{}: {:.0f}%.", to_text(in_calls),
              to_text(run_time),
              reports_.size() > 1 ? fmt::format(" with {} processes", reports_.size()) : "",

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 
 #include "core/fft_shape.h"
 #include "core/files.h"
@@ -62,13 +63,14 @@ std::optional<std::string> process_file(pid_t process, const char* name) {
   return read_file(fmt::format("/proc/{}/{}", process, name));
 }
 
-// In a list of NAME=VALUE entries that each end with a null.
-std::optional<std::string_view> value_in(std::string_view entries, std::string_view name) {
+// The distinct ones, in a list of NAME=VALUE entries that each end with a null.
+std::set<std::string> values_in(std::string_view entries, std::string_view name) {
+  std::set<std::string> values;
   for (const std::string_view entry : split(entries, {"\0", 1})) {
     if (entry.starts_with(name) && entry.substr(name.size()).starts_with('='))
-      return trimmed(entry.substr(name.size() + 1));
+      values.emplace(trimmed(entry.substr(name.size() + 1)));
   }
-  return std::nullopt;
+  return values;
 }
 
 pid_t parent_of(pid_t process) {
@@ -101,11 +103,11 @@ int job_gpus(const Rank& rank, int visible) {
   if (per_task && slurm_tasks_on_node() == rank.local_count) return *per_task * rank.local_count;
   const pid_t launcher = launcher_process().value_or(0);
   const auto variables = process_file(launcher, "environ");
-  const std::string_view own = environment(visible_variable);
-  if (value_in(process_file(launcher, "cmdline").value_or(""), visible_variable) == own)
-    return visible;
-  if (const auto list = variables ? value_in(*variables, visible_variable) : std::nullopt)
-    return count_listed(*list);
+  const std::string own(environment(visible_variable));
+  const auto given = values_in(process_file(launcher, "cmdline").value_or(""), visible_variable);
+  if (given.contains(own)) return visible * static_cast<int>(given.size());
+  const auto launchers = values_in(variables.value_or(""), visible_variable);
+  if (!launchers.empty()) return count_listed(*launchers.begin());
   if (const auto on_node = count_in(environment("SLURM_GPUS_ON_NODE"))) return *on_node;
   if (!variables || own.empty()) return visible;
   const int on_node = accessible_gpus();
@@ -134,9 +136,8 @@ std::optional<pid_t> launcher_process() {
   if (variable == local_rank_variables.end() || rank_from_environment().local_count == 1)
     return std::nullopt;
   for (pid_t process = getppid(); process > 0; process = parent_of(process)) {
-    if (value_in(process_file(process, "environ").value_or(""), *variable) !=
-        environment(*variable))
-      return process;
+    const auto values = values_in(process_file(process, "environ").value_or(""), *variable);
+    if (!values.contains(std::string(environment(*variable)))) return process;
   }
   return std::nullopt;
 }

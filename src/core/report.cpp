@@ -34,6 +34,7 @@ void for_each_field(ProblemReport& value, auto visit) {
   visit("seconds", value.time);
   visit("expected_gpu_seconds", value.expected_gpu_time);
   visit("verify", value.verification);
+  visit("wall_seconds", value.wall_time);
   visit("threads", value.threads);
   visit("callers", value.callers);
   visit("repeat_executes", value.repeat_executes);
@@ -47,8 +48,9 @@ void for_each_field(ProblemReport& value, auto visit) {
 
 void for_each_field(Report& value, auto visit) {
   visit("pid", value.pid);
-  visit("started", value.start_time);
   visit("seconds", value.run_time);
+  visit("first_call", value.first_call);
+  visit("last_call", value.last_call);
   visit("cores", value.resources.cores);
   visit("ranks", value.resources.ranks);
   visit("gpus", value.resources.gpus);

@@ -36,13 +36,14 @@ struct ProblemReport {
   Seconds time{};               // spent in all executes
   Seconds expected_gpu_time{};  // of one execute, by the model; 0 if FFTW is expected to win
   Verification verification{};
+  Seconds wall_time{};  // as `time`, but large executes that overlap share theirs
 
   // For the forecast, and only of problems that are not too small or unsupported.
   int threads = 1;
   int callers = 1;               // the most threads that were in large executes at once
   Index repeat_executes = 0;     // on arrays that it had had before
   Index untouched_executes = 0;  // whose output had no pages yet
-  Seconds gpu_time{};            // spent in the executes on a GPU
+  Seconds gpu_time{};            // the GPU executes' part of `wall_time`
   Seconds measuring_time{};      // spent in FFTW's measuring
   Seconds expected_fftw_time{};  // by the model: of one execute, and of one on cold arrays
   Seconds expected_cold_fftw_time{};
@@ -61,8 +62,10 @@ struct DeviceUsage {
 
 struct Report {
   Index pid = 0;
-  Seconds start_time{};  // of the first plan, since 1970
   Seconds run_time{};
+  // Since 1970: the start of the first execute, and the end of the last.
+  Seconds first_call{};
+  Seconds last_call{};
   std::string no_gpu{};  // why none could be used, if so
   DeviceUsage usage{};
   Resources resources{0, 0, 0, 0, 0};  // stays so if all plans were too small

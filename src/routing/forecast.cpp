@@ -31,7 +31,8 @@ struct Workload {
   }
 };
 
-Workload workload_of(const ProblemReport& report, const Machine& found, const Router& router) {
+Workload workload_of(const ProblemReport& report, double overlap, const Machine& found,
+                     const Router& router) {
   constexpr Bandwidth page_making{2e9};  // by one thread
   const Machine& machine = router.machine();
   const Problem problem = parse_problem(report.problem);
@@ -49,17 +50,18 @@ Workload workload_of(const ProblemReport& report, const Machine& found, const Ro
               .pinned = repeats >= 0.5,
               .parallel = parallel_executes(report.callers, cpu, machine)};
   const Index on_fftw = report.executes - report.gpu_executes;
-  load.fftw_each = (on_fftw > 0 ? (report.time - report.gpu_time) * scale / as_real(on_fftw)
-                                : load.costs.fftw.on(load.use.cached)) /
-                   load.use.parallel;
+  const Seconds in_fftw = (report.wall_time - report.gpu_time) / overlap * scale *
+                          parallel_executes(report.callers, cpu, found);
+  load.fftw_each =
+      (on_fftw > 0 ? in_fftw / as_real(on_fftw) : load.costs.fftw.on(load.use.cached)) /
+      load.use.parallel;
   const Times& gpu = load.costs.gpu.times;
   load.gpu_each = gpu.reused * pinned + gpu.fresh * (1 - pinned) +
                   layout_of(problem, Side::out).bytes() / (page_making * machine.copy_threads) *
                       as_real(report.untouched_executes) / as_real(report.executes);
   const bool was_skipped = report.gpu_executes > 0 && report.measuring_time == Seconds{};
   load.measuring = (was_skipped ? report.expected_measuring_time : report.measuring_time) * scale;
-  load.observed =
-      report.time / parallel_executes(report.callers, cpu, found) + report.measuring_time;
+  load.observed = report.wall_time / overlap + report.measuring_time;
   return load;
 }
 
@@ -93,12 +95,25 @@ Seconds replay(std::vector<Workload>& loads, Router& router) {
   return before_move;
 }
 
+Seconds wall_time_of(const Report& report) {
+  Seconds sum{};
+  for (const ProblemReport& problem : report.plans) sum += problem.wall_time;
+  return sum;
+}
+
+// Each execute's share of the wall clock is rough, but together they fit in the span of the calls.
+double overlap_in(const Report& report) {
+  const Seconds span = report.last_call - report.first_call;
+  return span > Seconds{} ? std::max(wall_time_of(report) / span, 1.0) : 1;
+}
+
 // Adds one process's changes to the run's times.
 void add_process(const Report& report, const Machine& found, Router router, Forecast& changes) {
+  const double overlap = overlap_in(report);
   std::vector<Workload> loads;
   for (const ProblemReport& problem : report.plans) {
     if (problem.executes > 0 && problem.expected_fftw_time > Seconds{})
-      loads.push_back(workload_of(problem, found, router));
+      loads.push_back(workload_of(problem, overlap, found, router));
   }
   const Seconds before_move = replay(loads, router);
   for (const Workload& load : loads) {
@@ -115,11 +130,10 @@ void add_process(const Report& report, const Machine& found, Router router, Fore
     changes.with_gpus += router.start_and_exit_time() - router.hidden_start(before_move);
 }
 
-// Ranks run at once, and a script's commands in turn.
+// Ranks run at once, and a script's commands in turn. A parent that only waits does not count.
 double concurrency(std::span<const Report> reports) {
   std::vector<std::pair<Seconds, Seconds>> lives;
-  for (const Report& report : reports)
-    lives.emplace_back(report.start_time, report.start_time + report.run_time);
+  for (const Report& report : reports) lives.emplace_back(report.first_call, report.last_call);
   std::ranges::sort(lives);
   Seconds all{};
   Seconds covered{};
@@ -150,15 +164,15 @@ Resources part_of(const Node& node) {
 Forecast forecast(std::span<const Report> reports, Seconds run_time, const Options& options,
                   const Profile& profile, const Node& given) {
   const Mode mode = options.mode == Mode::steady ? Mode::steady : Mode::automatic;
-  Forecast result{given};
+  Forecast result{given, concurrency(reports)};
   for (const Report& report : reports) {
+    result.in_calls += wall_time_of(report) / overlap_in(report) / result.concurrency;
     if (report.resources.cores == 0) continue;
     result.node = node_of(report.resources, given);
     const Resources imagined = given.is_given() ? part_of(result.node) : report.resources;
     add_process(report, machine_for(options, profile, report.resources),
                 {mode, machine_for(options, profile, imagined)}, result);
   }
-  result.concurrency = concurrency(reports);
   for (Seconds* time : {&result.on_fftw, &result.with_gpus, &result.once_moved})
     *time = std::max(run_time + *time / result.concurrency, run_time / 1000);
   return result;

@@ -27,6 +27,7 @@ Resources part_of(const Node& node);
 struct Forecast {
   Node node;
   double concurrency = 1;  // processes that ran at once, on average
+  Seconds in_calls{};      // of the run's own time
   Seconds on_fftw{};       // the whole run, without fftlift
   Seconds with_gpus{};     // with each process's start, and its calls before the move
   Seconds once_moved{};    // without those, as in a part of a far longer run

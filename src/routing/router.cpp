@@ -149,9 +149,11 @@ Verdict Router::route(const Costs& costs, const Use& use, History& history) {
   return history.has_moved_ ? Verdict::gpu : Verdict::unpaid;
 }
 
+bool Router::may_start() const { return forgone_ * forgone_weight >= start_and_exit_time() / 4; }
+
 // Starting sooner gains nothing, and costs a program that ends before the move.
 bool Router::is_start_due(Seconds in_fftw, Seconds elapsed) const {
-  if (in_fftw < least_time_in_fftw || is_start_paid_) return false;
+  if (in_fftw < least_time_in_fftw || !may_start() || is_start_paid_) return false;
   const Seconds owed = start_and_exit_time() - last_gain_ - forgone_ * forgone_weight;
   return elapsed * (owed / (forgone_ * forgone_weight)) <= start_time();
 }

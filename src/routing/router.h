@@ -41,6 +41,7 @@ class History {
  public:
   // Notes that an execute is given these arrays.
   Use see(const Arrays& arrays);
+  [[nodiscard]] bool has_gains() const { return forgone_ > Seconds{}; }
   [[nodiscard]] bool has_moved() const { return has_moved_; }
 
  private:
@@ -90,7 +91,9 @@ class Router {
   // now into the most of late, as the first to reach a parallel section finds itself alone.
   int recent_callers(int callers);
   Verdict route(const Costs& costs, const Use& use, History& history);
-  // After an unpaid one: whether CUDA should start now, to be ready for the execute that moves.
+  // After an unpaid one: whether CUDA may start from now on. No clock has a say in this.
+  [[nodiscard]] bool may_start() const;
+  // And whether CUDA should start now, to be ready for the execute that moves.
   // Both times are measured: in such executes, and in all since the first of them.
   [[nodiscard]] bool is_start_due(Seconds in_fftw, Seconds elapsed) const;
 

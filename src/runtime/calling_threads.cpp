@@ -2,6 +2,8 @@
 
 #include <pthread.h>
 
+#include <algorithm>
+
 #include "process/forks.h"
 
 namespace fftlift {
@@ -18,6 +20,7 @@ struct CallingThreads {
 };
 
 constinit PerProcess<CallingThreads> calling_threads;
+thread_local int count_at_entry = 1;
 
 }  // namespace
 
@@ -25,15 +28,15 @@ int enter_execute() {
   CallingThreads& all =
       calling_threads.get([](const CallingThreads* /*parent*/) { return CallingThreads(); });
   if (pthread_getspecific(all.key) == nullptr && pthread_setspecific(all.key, &all) == 0)
-    return ++all.count;
-  return all.count;
+    ++all.count;
+  return count_at_entry = all.count;
 }
 
-void leave_execute() {
+int leave_execute() {
   CallingThreads* all = calling_threads.find();
-  if (all == nullptr || pthread_getspecific(all->key) == nullptr) return;
+  if (all == nullptr || pthread_getspecific(all->key) == nullptr) return 1;
   pthread_setspecific(all->key, nullptr);
-  --all->count;
+  return std::max(all->count--, count_at_entry);
 }
 
 }  // namespace fftlift

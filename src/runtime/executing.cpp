@@ -34,9 +34,9 @@ void Runtime::execute(const Plan& plan, const Arrays& arrays, FunctionRef<void()
   if (verdict == Verdict::gpu) return;
   if (plan.deferred) plan.deferred->note_cpu_execute();
   run_on_cpu();
-  if (is_observed) leave_execute();
+  const int callers = is_observed ? leave_execute() : 1;
   if (verdict == Verdict::unpaid) unpaid_time_ += stopwatch.elapsed().count();
-  if (explains_) count_execute(plan, stopwatch.elapsed());
+  if (explains_) count_execute(plan, stopwatch.elapsed(), callers, false);
 }
 
 // Verdict::gpu means that it is done, and counted.
@@ -66,8 +66,8 @@ Verdict Runtime::lift(const Plan& plan, const Arrays& arrays, FunctionRef<void()
     const Verification verification = verifier->check(run_fftw, *gpu_time);
     shielded([&] { count_verification(plan, verification); });
   }
-  leave_execute();
-  if (explains_) count_execute(plan, stopwatch.elapsed(), true);
+  const int callers = leave_execute();
+  if (explains_) count_execute(plan, stopwatch.elapsed(), callers, true);
   return Verdict::gpu;
 }
 
@@ -89,6 +89,7 @@ Runtime::Decision Runtime::decide(const Plan& plan, const Arrays& arrays) {
   const Verdict verdict = router().route(plan.costs, use, record.history);
   if (verdict != Verdict::gpu) note_stay(plan, verdict, plan.costs);
   if (verdict == Verdict::unpaid) {
+    if (router().may_start()) lifecycle_.keep_from_children();
     if (!since_first_unpaid_) since_first_unpaid_.emplace();
     if (router().is_start_due(Seconds{unpaid_time_}, since_first_unpaid_->elapsed()) &&
         !std::exchange(record.is_prepared, true))
@@ -100,7 +101,13 @@ Runtime::Decision Runtime::decide(const Plan& plan, const Arrays& arrays) {
 // The Router is asked again, about the GPUs that are really there and the arrays' real state.
 bool Runtime::run_on_gpu(const Plan& plan, const Call& call, Use use) {
   const Lifecycle::Access engine(lifecycle_);
-  if (!engine) return note_stay(plan, engine.why_refused()), false;
+  if (!engine) {
+    // Unlike a lasting failure, a passing obstacle has no warning of its own.
+    if (options_.mode == Mode::steady && lifecycle_.why_unavailable().empty())
+      warn_once(engine.why_refused());
+    note_stay(plan, engine.why_refused());
+    return false;
+  }
   const auto itinerary = engine->itinerary(call.problem);
   const auto accepts = [&](const GpuCost& cost) {
     const Costs costs{plan.costs.fftw, cost};
@@ -140,9 +147,13 @@ void Runtime::count_failure(const std::exception& error) {
   if (device_error != nullptr && device_error->cause() == DeviceError::Cause::lost) {
     lifecycle_.give_up(fmt::format("the GPU failed ({})", error.what()));
     lifecycle_.say_why();
-  } else if (!has_warned_.exchange(true)) {
-    log(LogLevel::warn, fmt::format("running a transform on FFTW: {}", error.what()));
+  } else {
+    warn_once(error.what());
   }
+}
+
+void Runtime::warn_once(const std::string& why) {
+  if (!has_warned_.exchange(true)) log(LogLevel::warn, "running a transform on FFTW: " + why);
 }
 
 void Runtime::count_resident(const Plan& plan, int gpus, Seconds time) {
@@ -153,7 +164,7 @@ void Runtime::count_resident(const Plan& plan, int gpus, Seconds time) {
     ++plan.record->report.resident_executes;
     note_route(plan, gpus > 1 ? Route::multi_gpu : Route::gpu, "its arrays are resident");
   }
-  if (explains_) count_execute(plan, time, true);
+  if (explains_) count_execute(plan, time, 1, true);
 }
 
 void Runtime::count_verification(const Plan& plan, const Verification& verification) {

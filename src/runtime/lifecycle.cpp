@@ -54,11 +54,11 @@ Lifecycle::Lifecycle(const Options& options, std::function<Profile()> profile,
                      const Lifecycle* parent)
     : options_(options), profile_(std::move(profile)) {
   if (parent == nullptr) return;
-  has_called_cuda_ = parent->has_called_cuda_.load();
+  is_kept_from_children_ = parent->is_kept_from_children_.load();
   if (parent->state_ == State::unavailable) {
     give_up(parent->why_unavailable());
     has_said_why_ = parent->has_said_why_.load();
-  } else if (has_called_cuda_) {
+  } else if (is_kept_from_children_) {
     give_up("a child forked after CUDA has started cannot use it");
   }
 }
@@ -104,14 +104,14 @@ void Lifecycle::begin_start() {
   if (State idle = State::idle;
       state_ != idle || !state_.compare_exchange_strong(idle, State::starting))
     return;
+  keep_from_children();
   try {
     renew_exit_handler();
     start_detached("fftlift-start", [this] {
       const ExitDelay delay;
-      if (!delay || !between_forks([&] {
-            if (!succeeds([&] { start(); })) state_ = State::idle;
-          }))
-        state_ = State::idle;
+      bool has_ended = false;
+      if (delay) between_forks([&] { has_ended = succeeds([&] { start(); }); });
+      if (!has_ended) state_ = State::idle;
     });
   } catch (const std::exception& error) {
     give_up(error.what());
@@ -120,7 +120,6 @@ void Lifecycle::begin_start() {
 
 void Lifecycle::start() {
   if (const auto why = why_limits_forbid_cuda(options_.mode == Mode::gpu)) return give_up(*why);
-  has_called_cuda_ = true;
   std::shared_ptr<Engine> engine;
   std::string failure;
   try {

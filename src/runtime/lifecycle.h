@@ -56,6 +56,9 @@ class Lifecycle {
   // Starts CUDA if need be, and makes the problem's cuFFT plans, all on a helper thread. The first
   // of a shape on a machine can take cuFFT 0.2 s.
   void prepare_in_background(const Problem& problem) EXCLUDES(level::leaf);
+  // A child cannot use CUDA that its parent has started. It is kept from it from the first call at
+  // which that could have been, so that its routes do not depend on when it was.
+  void keep_from_children() { is_kept_from_children_ = true; }
   void give_up(const std::string& why);
   void say_why();
 
@@ -77,7 +80,7 @@ class Lifecycle {
   const Options& options_;
   std::function<Profile()> profile_;
   std::atomic<State> state_{State::idle};
-  std::atomic<bool> has_called_cuda_{false};
+  std::atomic<bool> is_kept_from_children_{false};
   std::atomic<bool> has_said_why_{false};
   std::atomic<bool> has_waited_in_vain_{false};
   std::atomic<const std::string*> why_{nullptr};

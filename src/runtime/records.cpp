@@ -12,9 +12,15 @@ namespace fftlift {
 
 std::shared_ptr<Record> Records::of(const Problem& problem) {
   constexpr std::size_t records_between_sweeps = 2048;
+  constexpr std::size_t most_histories = 8192;
   if (const auto found = records_.find(problem); found != records_.end()) return found->second;
   if (!keeps_all_ && records_.size() >= next_sweep_) {
-    std::erase_if(records_, [](const auto& entry) { return entry.second.use_count() == 1; });
+    std::size_t with_gains = 0;
+    std::erase_if(records_, [&](const auto& entry) {
+      const bool decides_route =
+          entry.second->history.has_gains() && ++with_gains <= most_histories;
+      return entry.second.use_count() == 1 && !decides_route;
+    });
     next_sweep_ = records_.size() + records_between_sweeps;
   }
   auto record = std::make_shared<Record>();
@@ -29,6 +35,7 @@ std::vector<ProblemReport> Records::reports() const {
     report.problem = to_text(problem);
     report.executes = record->executes;
     report.time = std::chrono::nanoseconds(record->nanoseconds);
+    report.wall_time = report.time - std::chrono::nanoseconds(record->shared_nanoseconds);
     report.gpu_time = std::chrono::nanoseconds(record->gpu_nanoseconds);
   }
   return reports;

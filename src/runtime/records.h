@@ -38,12 +38,14 @@ struct Record {
   std::atomic<Route> last_route{Route::fftw};
   std::atomic<Index> executes{0};
   std::atomic<Index> nanoseconds{0};
+  std::atomic<Index> shared_nanoseconds{0};  // the part of those that other threads' executes count
   std::atomic<Index> gpu_nanoseconds{0};
 };
 
 class Records {
  public:
-  // Unless they are to be reported, the records of destroyed plans are dropped now and then.
+  // Unless they are to be reported, the records of destroyed plans are dropped now and then,
+  // but for those that are on their way to a GPU or have got there.
   explicit Records(bool keeps_all) : keeps_all_(keeps_all) {}
 
   std::shared_ptr<Record> of(const Problem& problem);

@@ -14,12 +14,9 @@ namespace {
 constinit PerProcess<std::unique_ptr<Runtime>> runtimes;
 
 // Absolute, as the program may change its folder before it exits.
-std::vector<std::string> report_paths(const Options& options, const std::string& run_folder) {
-  std::vector<std::string> paths;
+std::string report_path(const Options& options) {
   std::error_code ignored;
-  if (!options.report.empty()) paths.push_back(std::filesystem::absolute(options.report, ignored));
-  if (!run_folder.empty()) paths.push_back(run_folder + "/%p.json");
-  return paths;
+  return options.report.empty() ? "" : std::filesystem::absolute(options.report, ignored).string();
 }
 
 }  // namespace
@@ -40,9 +37,8 @@ Runtime* Runtime::find() {
 Runtime::Runtime(const Runtime* parent)
     : options_(parent != nullptr ? parent->options_ : options_from_environment()),
       run_folder_(parent != nullptr ? parent->run_folder_ : environment(report_folder_variable)),
-      report_paths_(parent != nullptr ? parent->report_paths_
-                                      : report_paths(options_, run_folder_)),
-      explains_(!report_paths_.empty() || logs(LogLevel::info)),
+      report_path_(parent != nullptr ? parent->report_path_ : report_path(options_)),
+      explains_(has_reports() || logs(LogLevel::info)),
       is_forked_child_(parent != nullptr),
       lifecycle_(
           options_,
@@ -51,7 +47,7 @@ Runtime::Runtime(const Runtime* parent)
             return router().machine().profile;
           },
           parent != nullptr ? &parent->lifecycle_ : nullptr),
-      records_(!report_paths_.empty()) {
+      records_(has_reports()) {
   // A child would get a copy of every pinned page at once.
   set_before_fork([] {
     if (Runtime* runtime = find()) runtime->lifecycle_.unpin(false);
@@ -103,20 +99,29 @@ void Runtime::note_stay(const Plan& plan, Verdict verdict, const Costs& costs) c
              explains_ ? reason_for(verdict, costs, plan.cpu, plan.record->schedule_reason) : "");
 }
 
-void Runtime::count_execute(const Plan& plan, Seconds time, bool on_gpu) {
+void Runtime::count_execute(const Plan& plan, Seconds time, int callers, bool on_gpu) {
   if (!plan.record) return;
   const Index nanoseconds = std::chrono::duration_cast<std::chrono::nanoseconds>(time).count();
   plan.record->executes.fetch_add(1, std::memory_order_relaxed);
   plan.record->nanoseconds.fetch_add(nanoseconds, std::memory_order_relaxed);
-  if (on_gpu) plan.record->gpu_nanoseconds += nanoseconds;
-  if (!run_folder_.empty() && (is_sample_urgent_ || since_start_.elapsed().count() >= next_sample_))
+  if (callers > 1) plan.record->shared_nanoseconds += nanoseconds - nanoseconds / callers;
+  if (on_gpu) plan.record->gpu_nanoseconds += nanoseconds / callers;
+  const double now = since_start_.elapsed().count();
+  if (first_call_ < 0) first_call_ = std::max(now - time.count(), 0.0);
+  last_call_.store(now, std::memory_order_relaxed);
+  if (!run_folder_.empty() && (is_sample_urgent_ || now >= next_sample_))
     succeeds([&] { write_sample(); });
+}
+
+// A process may outlive its `fftlift run`, and must not make the folder again.
+bool Runtime::is_run_waiting() const {
+  return !run_folder_.empty() && access(run_folder_.c_str(), F_OK) == 0;
 }
 
 // A process that a signal or _exit ends writes no report, and its handlers are not ours to change.
 // So `fftlift run` is kept supplied with one that misses at most the last twentieth of the run.
 void Runtime::write_sample() {
-  if (!std::filesystem::exists(run_folder_) || is_sampling_.exchange(true)) return;
+  if (!is_run_waiting() || is_sampling_.exchange(true)) return;
   is_sample_urgent_ = false;
   const Seconds before = since_start_.elapsed();
   succeeds([&] {
@@ -131,7 +136,7 @@ void Runtime::write_sample() {
 void Runtime::finish() {
   Runtime* runtime = find();
   // A shielded thread may hold the lock. It gets here only if CUDA, or a fault's handler, exits.
-  if (runtime == nullptr || runtime->report_paths_.empty() || is_shielded()) return;
+  if (runtime == nullptr || !runtime->has_reports() || is_shielded()) return;
   shielded([&] {
     try {
       runtime->write_reports();
@@ -143,8 +148,9 @@ void Runtime::finish() {
 
 Report Runtime::report() {
   Report report{.pid = getpid(),
-                .start_time = start_time_,
                 .run_time = since_start_.elapsed(),
+                .first_call = start_time_ + Seconds{std::max(first_call_.load(), 0.0)},
+                .last_call = start_time_ + Seconds{last_call_},
                 .no_gpu = lifecycle_.why_unavailable(),
                 .usage = lifecycle_.usage()};
   const LeafLock lock(mutex_);
@@ -157,7 +163,8 @@ void Runtime::write_reports() {
   const Report report = this->report();
   const auto ran = [](const ProblemReport& plan) { return plan.executes > 0; };
   if (is_forked_child_ && std::ranges::none_of(report.plans, ran)) return;
-  for (const std::string& path : report_paths_) write_report(report, path, is_forked_child_);
+  if (!report_path_.empty()) write_report(report, report_path_, is_forked_child_);
+  if (is_run_waiting()) write_report(report, run_folder_ + "/%p.json", is_forked_child_);
 }
 
 }  // namespace fftlift

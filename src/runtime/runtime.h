@@ -56,6 +56,7 @@ class Runtime {
                              const Stopwatch& stopwatch);
   [[nodiscard]] bool run_on_gpu(const Plan& plan, const Call& call, Use use) EXCLUDES(level::leaf);
   void note_stay(const Plan& plan, const std::string& reason) EXCLUDES(level::leaf);
+  void warn_once(const std::string& why);
   void count_verification(const Plan& plan, const Verification& verification) EXCLUDES(level::leaf);
 
   // Gives a plan from before a fork a record in this process. Null if the plan never had one.
@@ -64,20 +65,26 @@ class Runtime {
   // A route other than FFTW is kept once it has been taken.
   void note_route(const Plan& plan, Route route, const std::string& reason) const REQUIRES(mutex_);
   void note_stay(const Plan& plan, Verdict verdict, const Costs& costs) const REQUIRES(mutex_);
-  void count_execute(const Plan& plan, Seconds time, bool on_gpu = false) EXCLUDES(level::leaf);
+  void count_execute(const Plan& plan, Seconds time, int callers, bool on_gpu)
+      EXCLUDES(level::leaf);
+  [[nodiscard]] bool has_reports() const { return !report_path_.empty() || !run_folder_.empty(); }
+  [[nodiscard]] bool is_run_waiting() const;
   [[nodiscard]] Report report() EXCLUDES(level::leaf);
   void write_reports() EXCLUDES(level::leaf);
   void write_sample() EXCLUDES(level::leaf);
 
   const Options options_;
   const std::string run_folder_;  // where `fftlift run` collects the reports, if it does
-  const std::vector<std::string> report_paths_;
+  const std::string report_path_;
   const bool explains_;  // someone reads the reasons
   const bool is_forked_child_;
   const Stopwatch since_start_{};
   const Seconds start_time_ = std::chrono::system_clock::now().time_since_epoch();
   Lifecycle lifecycle_;
-  std::atomic<double> next_sample_{0};  // in seconds since the start
+  // In seconds since the start.
+  std::atomic<double> first_call_{-1};
+  std::atomic<double> last_call_{0};
+  std::atomic<double> next_sample_{0};
   std::atomic<bool> is_sampling_{false};
   std::atomic<bool> is_sample_urgent_{false};
   std::atomic<double> unpaid_time_{0};  // seconds in executes that a running GPU would have taken

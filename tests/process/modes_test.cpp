@@ -88,6 +88,14 @@ BOOST_AUTO_TEST_CASE(mode_steady_gives_the_same_bits_from_the_first_call) {
   BOOST_TEST(in_default_mode("measured_plan", "0.01", steady).plan().gpu_executes == 1);
 }
 
+BOOST_AUTO_TEST_CASE(a_childs_route_does_not_depend_on_how_far_its_parents_start_has_got) {
+  for (int turn = 0; turn < 10; ++turn) {
+    const Finished lifted =
+        in_default_mode("fork_after_planning", "", {{"FFTLIFT_MODE", "steady"}});
+    BOOST_TEST((lifted.says("child 1") && lifted.says("a child forked after")), lifted.err);
+  }
+}
+
 BOOST_AUTO_TEST_CASE(a_rank_has_its_gpu_to_itself_unless_its_launcher_had_no_other) {
   const auto sharers = [](const char* launchers_gpus) {
     // The second command keeps the shell alive as the launcher.

@@ -74,6 +74,23 @@ BOOST_AUTO_TEST_CASE(survives_a_signal_and_leaves_out_unused_plans) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(does_not_repeat_a_signal_that_the_whole_group_got) {
+  Command command = summarised({}, cases("signalled_with_its_group"));
+  command.insert(command.begin(), {"setsid", "--wait"});
+  BOOST_TEST(run(command).out == "exact signals 1\n");
+}
+
+BOOST_AUTO_TEST_CASE(leaves_nothing_behind_a_process_that_outlives_it) {
+  const TemporaryFolder temporary;
+  const char* outliving =
+      "(while [ -d \"$FFTLIFT_RUN_FOLDER\" ]; do sleep 0.05; done; \"$0\" long_loop 1) &";
+  Command command = summarised({}, {"sh", "-c", outliving, program("cases")});
+  // The pipe ends when that process has.
+  command.insert(command.begin(), {"sh", "-c", "\"$@\" | cat", "sh"});
+  BOOST_TEST(run(command, {{"TMPDIR", temporary.path()}}).says("right 1"));
+  BOOST_TEST(std::filesystem::is_empty(temporary.path()));
+}
+
 BOOST_AUTO_TEST_CASE(merges_the_ranks_of_a_node, *needs_program("distributed")) {
   const TemporaryFolder temporary;
   Command each = summarised({}, cases("long_loop", "5"));

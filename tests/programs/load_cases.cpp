@@ -1,5 +1,6 @@
 #include <dlfcn.h>
 #include <malloc.h>
+#include <poll.h>
 
 #include <atomic>
 #include <deque>
@@ -90,7 +91,13 @@ void end_during_start() {
                                });
   };
   static Impulse& impulse = *new Impulse(1 << 18);
-  for (int turn = 0; turn < 400 && !is_starting(); ++turn) impulse.is_right();
+  // CUDA starts ahead of need only after some time in FFTW, which a fast processor would not take.
+  static_cast<void>(std::signal(SIGALRM, [](int /*signal*/) { poll(nullptr, 0, 10); }));
+  for (int turn = 0; turn < 400 && !is_starting(); ++turn) {
+    ualarm(300, 0);
+    impulse.is_right();
+    std::this_thread::sleep_for(std::chrono::milliseconds(2));
+  }
   std::this_thread::sleep_for(std::chrono::milliseconds(30));
   state("starting", is_starting() ? 1 : 0);
   if (case_argument == std::string("elsewhere")) std::thread([] { std::exit(0); }).join();

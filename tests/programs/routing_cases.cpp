@@ -1,6 +1,7 @@
 // Programs whose habits decide where their transforms run.
 #include <sched.h>
 
+#include <atomic>
 #include <barrier>
 #include <deque>
 #include <filesystem>
@@ -69,6 +70,21 @@ void environment_after_start() {
   state("queues_are_set", std::getenv("CUDA_DEVICE_MAX_CONNECTIONS") != nullptr ? 1 : 0);
 }
 
+void fork_after_planning() {
+  Impulse impulse(1 << 17);
+  insist("child", status_of_child([&] { return impulse.is_right(); }) == 0);
+}
+
+// Counts the signals that reach it when its process group is sent one, as `timeout` does that.
+void signalled_with_its_group() {
+  static std::atomic<long> signals{0};
+  static_cast<void>(std::signal(SIGTERM, [](int /*signal*/) { ++signals; }));
+  if (fork() == 0) _exit(kill(0, SIGTERM));
+  wait(nullptr);
+  std::this_thread::sleep_for(std::chrono::milliseconds(400));
+  state("signals", signals);
+}
+
 // A long job, which is stopped as `timeout` or Ctrl-C would stop it. One plan is never executed.
 void stopped_by_signal() {
   const Impulse unused(1000);
@@ -83,5 +99,7 @@ Cases routing_cases() {
           {"thread_pool", thread_pool},
           {"cores_of_all_threads", cores_of_all_threads},
           {"environment_after_start", environment_after_start},
+          {"fork_after_planning", fork_after_planning},
+          {"signalled_with_its_group", signalled_with_its_group},
           {"stopped_by_signal", stopped_by_signal}};
 }

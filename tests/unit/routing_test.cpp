@@ -42,11 +42,15 @@ Report process_with(Index executes, Seconds start = {}, Resources resources = {.
   const ProblemReport problem{.problem = "c2c:128x128x256",
                               .executes = executes,
                               .time = 100ms * executes,
+                              .wall_time = 100ms * executes,
                               .repeat_executes = executes - 1,
                               .expected_fftw_time = 100ms,
                               .expected_cold_fftw_time = 100ms};
-  return {
-      .start_time = start, .run_time = problem.time, .resources = resources, .plans = {problem}};
+  return {.run_time = problem.time,
+          .first_call = start,
+          .last_call = start + problem.time,
+          .resources = resources,
+          .plans = {problem}};
 }
 
 double gain_of(const std::vector<Report>& reports, Seconds run_time, const Node& node = {}) {
@@ -229,6 +233,20 @@ BOOST_AUTO_TEST_CASE(a_forecast_counts_the_rest_of_the_run_and_each_start) {
   for (int command = 0; Report & report : script) report = process_with(10, 2s * command++);
   const double with_starts = gain_of(script, 50s);
   BOOST_TEST((with_starts > 1.3 && with_starts < 2.5), with_starts);
+}
+
+BOOST_AUTO_TEST_CASE(a_forecast_counts_the_wall_clock_once) {
+  const double alone = gain_of({process_with(1000)}, 110s);
+  Report waiting_parent = process_with(1);
+  waiting_parent.run_time = 110s;
+  BOOST_TEST(gain_of({waiting_parent, process_with(1000, 1s)}, 110s) == alone,
+             boost::test_tools::tolerance(0.01));
+
+  Report crowded = process_with(1000);
+  crowded.plans[0].wall_time *= 4;
+  BOOST_TEST(gain_of({crowded}, 110s) == alone, boost::test_tools::tolerance(0.01));
+  BOOST_TEST(forecast({&crowded, 1}, 110s, {}, {}).in_calls.count() == 100.0,
+             boost::test_tools::tolerance(0.01));
 }
 
 BOOST_AUTO_TEST_CASE(a_forecast_counts_new_arrays_and_shared_cards) {
