@@ -83,7 +83,7 @@ BOOST_AUTO_TEST_CASE(does_not_repeat_a_signal_that_the_whole_group_got) {
 BOOST_AUTO_TEST_CASE(leaves_nothing_behind_a_process_that_outlives_it) {
   const TemporaryFolder temporary;
   const char* outliving =
-      "(while [ -d \"$FFTLIFT_RUN_FOLDER\" ]; do sleep 0.05; done; \"$0\" long_loop 1) &";
+      R"((while [ -d "$FFTLIFT_RUN_FOLDER" ]; do sleep 0.05; done; "$0" long_loop 1) &)";
   Command command = summarised({}, {"sh", "-c", outliving, program("cases")});
   // The pipe ends when that process has.
   command.insert(command.begin(), {"sh", "-c", "\"$@\" | cat", "sh"});
