@@ -11,6 +11,10 @@ inline int argument(int argc, char** argv, int index, int usual) {
   return argc > index ? static_cast<int>(std::strtol(argv[index], nullptr, 10)) : usual;
 }
 
+inline constexpr auto in_turn = [](std::size_t count, auto body) {
+  for (std::size_t i = 0; i < count; ++i) body(i);
+};
+
 // Each function runs a solver and returns its result. Returns the program's exit status.
 template <class Plain, class Resident>
 int compare(Plain plain, Resident resident, double tolerance) {

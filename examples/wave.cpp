@@ -9,11 +9,7 @@ int main(int argc, char** argv) try {
   const auto plain = [&] {
     Wave wave(side);
     const WavePlans plans(wave);
-    for (int step = 0; step < steps; ++step) {
-      plain_step(wave, plans, [](std::size_t count, auto body) {
-        for (std::size_t i = 0; i < count; ++i) body(i);
-      });
-    }
+    for (int step = 0; step < steps; ++step) plain_step(wave, plans, in_turn);
     return wave.p;
   };
   const auto resident = [&] {

@@ -24,12 +24,10 @@ struct Wave {
     for (std::size_t i = 0; i < p.size(); ++i) p[i] = static_cast<double>(i * i % 1009) / 1009;
     for (std::size_t axis = 0; axis < 3; ++axis) {
       v[axis].resize(p.size());
-      stiffness[axis].resize(spectrum.size());
-      for (std::size_t i = 0; i < spectrum.size(); ++i) {
-        const std::size_t row = i / (n / 2 + 1);
-        const std::size_t k = std::array<std::size_t, 3>{row / n, row % n, i % (n / 2 + 1)}[axis];
+      stiffness[axis].resize(axis < 2 ? n : n / 2 + 1);
+      for (std::size_t k = 0; k < stiffness[axis].size(); ++k) {
         const double wavenumber = 2 * M_PI * static_cast<double>(std::min(k, n - k)) / side;
-        stiffness[axis][i] =
+        stiffness[axis][k] =
             -speed(axis) * speed(axis) * wavenumber * wavenumber / static_cast<double>(p.size());
       }
     }
@@ -46,7 +44,7 @@ struct Wave {
   Complex spectrum;
   Complex derivative;
   std::array<Real, 3> v;
-  std::array<Real, 3> stiffness;
+  std::array<Real, 3> stiffness;  // for each wavenumber of its axis
 };
 
 // The same two plans serve both versions of the step.
@@ -74,8 +72,12 @@ template <class Plans, class Loop>
 void plain_step(Wave& w, const Plans& plans, Loop loop) {
   plans.forward();
   for (std::size_t axis = 0; axis < 3; ++axis) {
-    loop(w.spectrum.size(),
-         [&](std::size_t i) { w.derivative[i] = w.spectrum[i] * w.stiffness[axis][i]; });
+    loop(w.n * w.n, [&](std::size_t row) {
+      const std::size_t columns = w.n / 2 + 1;
+      const double* factor = &w.stiffness[axis][axis == 0 ? row / w.n : axis == 1 ? row % w.n : 0];
+      for (std::size_t k = 0, i = row * columns; k < columns; ++k, ++i)
+        w.derivative[i] = w.spectrum[i] * factor[axis == 2 ? k : 0];
+    });
     plans.backward();
     loop(w.p.size(), [&](std::size_t i) {
       w.v[axis][i] += Wave::dt * w.work[i];
@@ -96,7 +98,9 @@ class ResidentWave {
         derivative_(wave.derivative.data(), half_) {
     for (std::size_t axis = 0; axis < 3; ++axis) {
       v_.emplace_back(wave.v[axis].data(), real_);
-      stiffness_.emplace_back(wave.stiffness[axis].data(), half_);
+      std::vector<std::ptrdiff_t> along_axis(3, 1);
+      along_axis[axis] = half_[axis];
+      stiffness_.emplace_back(wave.stiffness[axis].data(), along_axis);
     }
   }
 

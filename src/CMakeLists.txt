@@ -25,45 +25,50 @@ function(fftlift_guest_library target exports)
   set_target_properties(${target} PROPERTIES LINK_DEPENDS ${exports})
 endfunction()
 
-fftlift_layer(core SOURCES box.cpp files.cpp host.cpp job.cpp log.cpp mappings.cpp notation.cpp options.cpp
+fftlift_layer(core SOURCES box.cpp geometry.cpp log.cpp notation.cpp options.cpp pointwise.cpp
   problem.cpp report.cpp text.cpp)
 target_link_libraries(fftlift_core PUBLIC fmt::fmt-header-only nlohmann_json::nlohmann_json
   Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_definitions(fftlift_core PUBLIC FFTLIFT_VERSION="${PROJECT_VERSION}")
 
-fftlift_layer(process USES core SOURCES descriptors.cpp driver_settings.cpp exits.cpp forks.cpp
+fftlift_layer(system USES core SOURCES files.cpp host.cpp job.cpp mappings.cpp profile_file.cpp)
+
+fftlift_layer(process USES system SOURCES descriptors.cpp driver_settings.cpp exits.cpp forks.cpp
   last_thread.cpp loader_lock.cpp objects.cpp process_page.cpp reentrant_lock.cpp resource_limits.cpp
   shield.cpp threads.cpp)
 if(FFTLIFT_SANITIZE)
   target_compile_definitions(fftlift_process PUBLIC FFTLIFT_SANITIZED)
 endif()
 
-fftlift_layer(planner USES core SOURCES program.cpp program_builder.cpp schedule.cpp
-  tile_program.cpp tiling.cpp)
+fftlift_layer(planner USES core SOURCES device_schedule.cpp kernel_list.cpp kernel_list_builder.cpp
+  schedule.cpp tile_kernels.cpp tiling.cpp)
 
 fftlift_layer(routing USES planner SOURCES cpu_model.cpp forecast.cpp gpu_model.cpp machine.cpp
   plan_reading.cpp router.cpp)
 
-fftlift_layer(device USES core SOURCES host_steps.cpp loader.cpp)
+fftlift_layer(device USES system SOURCES host_steps.cpp loader.cpp)
 
 fftlift_layer(fftw USES process SOURCES client.cpp deferred_plan.cpp fingerprint.cpp loading.cpp
   planner_gate.cpp registry.cpp search.cpp shared_wisdom.cpp wisdom.cpp)
 target_compile_definitions(fftlift_fftw PRIVATE FFTLIFT_FFTW_FOLDER="${FFTW_FOLDER}")
 
-fftlift_layer(engine USES routing device process SOURCES conveyor.cpp crew.cpp engine.cpp
-  execution.cpp fold.cpp gpu.cpp gpu_checks.cpp gpu_choice.cpp housekeeper.cpp itinerary.cpp mover.cpp
-  page_watch.cpp pin_cache.cpp profile_file.cpp program_runner.cpp sharded.cpp split_mappings.cpp
-  staging.cpp)
+fftlift_layer(transfer USES device process SOURCES array_registry.cpp chunk_queue.cpp
+  copy_threads.cpp page_watch.cpp pin_cache.cpp pipeline_runner.cpp split_mappings.cpp staging_pool.cpp)
 
-fftlift_layer(runtime USES engine fftw SOURCES calling_threads.cpp executing.cpp lifecycle.cpp
-  measuring.cpp plan_table.cpp planning.cpp records.cpp runtime.cpp verifier.cpp)
+fftlift_layer(engine USES routing transfer SOURCES costed_schedule.cpp device_array.cpp engine.cpp
+  execution.cpp fold.cpp gpu.cpp gpu_checks.cpp gpu_choice.cpp kernel_launcher.cpp
+  maintenance_thread.cpp operands.cpp sharded.cpp workspace.cpp)
 
-fftlift_layer(resident USES runtime SOURCES array.cpp execute.cpp filter.cpp geometry.cpp
-  pointwise.cpp residence.cpp site.cpp transforms.cpp)
+fftlift_layer(resident USES engine SOURCES array.cpp attached_arrays.cpp broadcast.cpp pointwise.cpp
+  pointwise_queue.cpp reductions.cpp shards.cpp transform.cpp)
 target_include_directories(fftlift_resident PUBLIC ${PROJECT_SOURCE_DIR}/include)
 
-fftlift_layer(abi USES resident SOURCES callers.cpp describe.cpp exit_heap.cpp intercept.cpp
-  notices.cpp)
+fftlift_layer(runtime USES resident fftw SOURCES calling_threads.cpp executing.cpp
+  executing_resident.cpp lifecycle.cpp measuring.cpp plan_table.cpp planning.cpp records.cpp
+  resident_access.cpp row_filter.cpp runtime.cpp verifier.cpp)
+
+fftlift_layer(abi USES runtime SOURCES callers.cpp describe.cpp exit_heap.cpp free_watch.cpp
+  intercept.cpp notices.cpp)
 
 add_library(fftlift_libc OBJECT abi/libc.cpp)
 target_compile_options(fftlift_libc PRIVATE -O2 -foptimize-sibling-calls -fno-sanitize=all)
@@ -106,8 +111,8 @@ install(TARGETS fftlift_by_path LIBRARY DESTINATION lib)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/ DESTINATION include)
 
 if(CUDAToolkit_FOUND)
-  add_library(fftlift_cuda MODULE cuda/backend.cpp cuda/context.cpp cuda/ffts.cpp cuda/kernels.cu
-    cuda/program_scan.cpp cuda/stream.cpp)
+  add_library(fftlift_cuda MODULE cuda/backend.cpp cuda/context.cpp cuda/ffts.cpp cuda/pointwise_kernels.cu
+    cuda/program_scan.cpp cuda/step_kernels.cu cuda/stream.cpp)
   fftlift_see_folder(fftlift_cuda cuda)
   target_link_libraries(fftlift_cuda PRIVATE fftlift_device CUDA::cudart_static CUDA::cufft
     CUDA::cuda_driver)
@@ -119,7 +124,7 @@ if(CUDAToolkit_FOUND)
 endif()
 
 fftlift_layer(cli USES engine fftw SOURCES bench.cpp bench_cases.cpp bench_results.cpp doctor.cpp
-  executable.cpp explain.cpp inspect.cpp link_probe.cpp report_folder.cpp run.cpp summary.cpp
+  executable.cpp explain.cpp inspect.cpp libraries.cpp link_probe.cpp report_folder.cpp run.cpp summary.cpp
   supervisor.cpp table.cpp test_arrays.cpp tune.cpp)
 target_compile_definitions(fftlift_cli PRIVATE FFTLIFT_CUFFTW="${FFTLIFT_CUFFTW}")
 

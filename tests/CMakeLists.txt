@@ -21,7 +21,7 @@ if(NOT FFTLIFT_SANITIZE)
 endif()
 
 add_executable(fftlift_tests support/main.cpp
-  engine/mover_test.cpp engine/out_of_core_test.cpp engine/pinning_test.cpp engine/several_gpus_test.cpp
+  engine/pipeline_test.cpp engine/out_of_core_test.cpp engine/pinning_test.cpp engine/several_gpus_test.cpp
   engine/transforms_test.cpp process/command_test.cpp process/contract_test.cpp
   process/faults_test.cpp process/guest_test.cpp process/loading_test.cpp process/modes_test.cpp
   process/resident_test.cpp process/summary_test.cpp
@@ -39,7 +39,7 @@ target_compile_definitions(fftlift_tests PRIVATE FFTLIFT_FFTW_HEADER="${FFTW_INC
   FFTLIFT_CUDART="libcudart.so.${CUDAToolkit_VERSION_MAJOR}"
   FFTLIFT_FFTW_LIBRARIES="${FFTW_fftw3}","${FFTW_fftw3f}","${FFTW_fftw3_threads}","${FFTW_fftw3f_threads}")
 add_dependencies(fftlift_tests fftlift_sim fftlift_by_path cases cases_relinked cases_module plugin_host resident
-  wave row_filter split_step_host)
+  wave navier_stokes row_filter split_step_host)
 # It defines the test module before any other file includes Boost.Test.
 set_source_files_properties(support/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 # Optimising the tests themselves takes longer than it saves.
@@ -49,7 +49,7 @@ foreach(suite core job lru_cache plan_table planner real_plans records routing s
   add_test(NAME ${suite} COMMAND fftlift_tests --run_test=${suite})
   set_tests_properties(${suite} PROPERTIES TIMEOUT 300)
 endforeach()
-foreach(suite mover transforms several_gpus out_of_core crowded pinning contract load resident
+foreach(suite pipelines transforms several_gpus out_of_core crowded pinning contract load resident
               default_mode command guest measuring ${unsanitized_suites})
   foreach(device sim cuda)
     add_test(NAME ${suite}.${device} COMMAND fftlift_tests --run_test=${suite} --report_level=short)

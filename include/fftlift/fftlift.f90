@@ -1,6 +1,7 @@
 ! fftlift.h for Fortran. Compile this file with the program. Arrays must be contiguous, and should
 ! have the target attribute, as these calls change them behind the compiler's back. Lengths are in
-! Fortran's order; a shard's axes are in C's, and count from 0.
+! Fortran's order, so a vector field's components come last, and count from 1. A shard's axes are in
+! C's order, and count from 0.
 module fftlift
   use, intrinsic :: iso_c_binding
   implicit none
@@ -9,9 +10,9 @@ module fftlift
   integer(c_int), parameter :: FFTLIFT_OVERLAP = 3, FFTLIFT_MISMATCH = 4, FFTLIFT_NO_MEMORY = 5
   integer(c_int), parameter :: FFTLIFT_LOST = 6
   integer(c_int), parameter :: FFTLIFT_REAL = 0, FFTLIFT_COMPLEX = 1, FFTLIFT_PADDED = 2
-  integer(c_int), parameter :: FFTLIFT_FLOAT = 4
+  integer(c_int), parameter :: FFTLIFT_FLOAT = 4, FFTLIFT_VECTOR = 8
   integer(c_int), parameter :: FFTLIFT_SPATIAL = 0, FFTLIFT_SPECTRAL = 1
-  integer(c_int), parameter :: FFTLIFT_MAX_SHARDS = 16
+  integer(c_int), parameter :: FFTLIFT_MAX_SHARDS = 16, FFTLIFT_MAX_COMPONENTS = 64
 
   type, bind(c) :: fftlift_shard
     integer(c_int) :: device, type
@@ -70,6 +71,49 @@ module fftlift
       real(c_double), value :: a_re, a_im, b_re, b_im
     end function
 
+    integer(c_int) function fftlift_divide(z, x, y) bind(c)
+      import
+      type(*), target :: z(*), x(*), y(*)
+    end function
+
+    integer(c_int) function fftlift_multiply_add(z, a_re, a_im, x, y, b_re, b_im, w) bind(c)
+      import
+      type(*), target :: z(*), x(*), y(*), w(*)
+      real(c_double), value :: a_re, a_im, b_re, b_im
+    end function
+
+    integer(c_int) function fftlift_sum(x, re, im) bind(c)
+      import
+      type(*), target :: x(*)
+      real(c_double), intent(out) :: re
+      real(c_double), intent(out), optional :: im
+    end function
+
+    integer(c_int) function fftlift_dot(x, y, re, im) bind(c)
+      import
+      type(*), target :: x(*), y(*)
+      real(c_double), intent(out) :: re
+      real(c_double), intent(out), optional :: im
+    end function
+
+    integer(c_int) function fftlift_norm(x, result) bind(c)
+      import
+      type(*), target :: x(*)
+      real(c_double), intent(out) :: result
+    end function
+
+    integer(c_int) function fftlift_max_abs(x, result) bind(c)
+      import
+      type(*), target :: x(*)
+      real(c_double), intent(out) :: result
+    end function
+
+    type(c_ptr) function fftlift_component_from_0(field, index) bind(c, name="fftlift_component")
+      import
+      type(*), target :: field(*)
+      integer(c_int), value :: index
+    end function
+
     integer(c_int) function fftlift_shards(array, shards, count) bind(c)
       import
       type(*), target :: array(*)
@@ -115,6 +159,18 @@ contains
 
     reversed = lengths(size(lengths):1:-1)
     fftlift_attach = fftlift_attach_row_major(array, type, size(lengths, kind=c_int), reversed)
+  end function
+
+  ! What stands for one component in the functions above. Stops the program if there is none.
+  function fftlift_component(field, index) result(handle)
+    type(*), target :: field(*)
+    integer, intent(in) :: index
+    integer(c_int8_t), pointer, contiguous :: handle(:)
+    type(c_ptr) :: address
+
+    address = fftlift_component_from_0(field, int(index - 1, c_int))
+    if (.not. c_associated(address)) call fftlift_check(FFTLIFT_BAD_ARGUMENT)
+    call c_f_pointer(address, handle, [1])
   end function
 
   function fftlift_message() result(message)

@@ -20,13 +20,16 @@ typedef enum fftlift_status {
   FFTLIFT_LOST = 6 /* the array's only current copy was on a GPU that is out of reach */
 } fftlift_status;
 
-/* One of the first three, plus FFTLIFT_FLOAT for single precision. */
+/* One of the first three, plus any of the others. */
 enum {
   FFTLIFT_REAL = 0,
   FFTLIFT_COMPLEX = 1,
   FFTLIFT_PADDED = 2, /* for r2c and c2r in place: padded real rows, or their half spectrum */
-  FFTLIFT_FLOAT = 4
+  FFTLIFT_FLOAT = 4,  /* single precision */
+  FFTLIFT_VECTOR = 8  /* a vector field: the first length counts its components */
 };
+
+enum { FFTLIFT_MAX_COMPONENTS = 64 };
 
 typedef enum fftlift_domain { FFTLIFT_SPATIAL = 0, FFTLIFT_SPECTRAL = 1 } fftlift_domain;
 
@@ -36,9 +39,13 @@ const char* fftlift_error(void);
 /* Where the problem of an FFTW plan last ran: "fftw", "gpu", "multi-gpu" or "out-of-core". */
 const char* fftlift_route(const void* plan);
 
-/* Hands a dense row-major array of rank 1 to 3 to the GPUs. From now on FFTW's execute calls and
- * the functions below work on it there, and the host's copy means nothing until it is fetched. */
+/* Hands a dense row-major array of rank 1 to 3, or a vector field of such arrays, to the GPUs.
+ * From now on FFTW's execute calls and the functions below work on it there, and the host's copy
+ * means nothing until it is fetched. */
 fftlift_status fftlift_attach(void* array, int type, int rank, const ptrdiff_t* lengths);
+/* The address of a vector field stands for all of it. This gives what stands for one component,
+ * counted from 0, in the functions below. It is not for reading. Null if there is none. */
+void* fftlift_component(const void* field, int index);
 /* Brings the host's copy up to date. */
 fftlift_status fftlift_fetch(void* array);
 /* Hands over the host's copy again, after the program has changed it. */
@@ -48,12 +55,25 @@ fftlift_status fftlift_release(void* array);
 /* Declares that all of the array is about to be overwritten. Nothing moves. */
 fftlift_status fftlift_overwrite(void* array, fftlift_domain domain);
 
-/* Element by element, on attached arrays of one shape. Any of z, x and y may be the same. */
+/* Element by element, on attached arrays, any of which may be the same. An operand has the shape of
+ * z, or lengths of 1 along the axes on which it is repeated; missing first axes count as such. */
 fftlift_status fftlift_scale(void* x, double a_re, double a_im);
 fftlift_status fftlift_multiply(void* z, const void* x, const void* y);
 fftlift_status fftlift_multiply_conjugate(void* z, const void* x, const void* y); /* x conj(y) */
+fftlift_status fftlift_divide(void* z, const void* x, const void* y);
+/* z = a x + b y */
 fftlift_status fftlift_axpby(void* z, double a_re, double a_im, const void* x, double b_re,
                              double b_im, const void* y);
+/* z = a x y + b w */
+fftlift_status fftlift_multiply_add(void* z, double a_re, double a_im, const void* x, const void* y,
+                                    double b_re, double b_im, const void* w);
+
+/* Over all elements and components, in double precision. The same calls on the same GPUs give the
+ * same bits in every run. `im` may be null. */
+fftlift_status fftlift_sum(const void* x, double* re, double* im);
+fftlift_status fftlift_dot(const void* x, const void* y, double* re, double* im); /* conj(x) y */
+fftlift_status fftlift_norm(const void* x, double* result); /* the root of the sum of |x|^2 */
+fftlift_status fftlift_max_abs(const void* x, double* result);
 
 enum { FFTLIFT_MAX_SHARDS = 16 };
 

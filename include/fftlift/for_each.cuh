@@ -62,7 +62,7 @@ void launch(const fftlift_shard& /*shard*/, std::ptrdiff_t /*count*/, const Func
 // Calls functor(Element&, Position) once for each element. Element is float or double for real
 // data, and any pair of them, such as double2, for complex data.
 template <class Element, class Functor>
-void for_each(const Resident& array, const Functor& functor) {
+void for_each(const ArrayRef& array, const Functor& functor) {
   for (const fftlift_shard& shard : array.shards()) {
     const bool is_complex = (shard.type & FFTLIFT_COMPLEX) != 0;
     const std::size_t real = (shard.type & FFTLIFT_FLOAT) != 0 ? sizeof(float) : sizeof(double);

@@ -6,10 +6,10 @@
 
 #include "abi/notices.h"
 #include "core/log.h"
-#include "core/mappings.h"
 #include "fftw/loading.h"
 #include "fftw/search.h"
 #include "process/shield.h"
+#include "system/mappings.h"
 
 // The linker defines these around the section.
 extern "C" {

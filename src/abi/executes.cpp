@@ -3,13 +3,13 @@
 #include "abi/precision.h"
 
 using fftlift::Arrays;
-using fftlift::Plan;
+using fftlift::PlanInfo;
 
 namespace {
 
 // The first `inputs` of the pointers are the input's. With none at all, it is the planned arrays.
 template <std::size_t inputs, class... Pointers>
-Arrays arrays_of(const Plan& plan, Pointers... pointers) {
+Arrays arrays_of(const PlanInfo& plan, Pointers... pointers) {
   if constexpr (inputs == 0) {
     return plan.arrays;
   } else {
@@ -23,7 +23,7 @@ Arrays arrays_of(const Plan& plan, Pointers... pointers) {
 
 // Apart, so that passing a plan through stays short.
 template <std::size_t inputs, class Function, class... Pointers>
-[[gnu::noinline]] void execute_known(const Library& fftw, const Plan& plan, Function* real,
+[[gnu::noinline]] void execute_known(const Library& fftw, const PlanInfo& plan, Function* real,
                                      Handle handle, Pointers... pointers) {
   if (!plan.describes(fftw, handle)) return real(handle, pointers...);
   fftlift::abi::execute_known(plan, arrays_of<inputs>(plan, pointers...),
@@ -35,7 +35,7 @@ template <std::size_t inputs, class Function, class... Pointers>
 #define EXECUTE(name, inputs, parameters, arguments)                        \
   EXPORT(void, name) parameters {                                           \
     const Library& fftw = CALLERS_FFTW(name);                               \
-    const Plan* plan = fftlift::abi::plan_to_follow(p);                     \
+    const PlanInfo* plan = fftlift::abi::plan_to_follow(p);                 \
     if (plan == nullptr) return REAL(fftw, name) arguments;                 \
     execute_known<inputs>(fftw, *plan, REAL(fftw, name), UNWRAP arguments); \
   }

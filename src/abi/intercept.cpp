@@ -1,7 +1,7 @@
 #include "abi/intercept.h"
 
 #include "process/shield.h"
-#include "resident/residence.h"
+#include "runtime/runtime.h"
 
 namespace fftlift::abi {
 namespace {
@@ -33,14 +33,14 @@ class Planning {
   static inline thread_local Outer outer{};
 };
 
-const Plan* find_plan(const fftw::Library& fftw, const void* handle) {
-  const Plan* plan = plan_table.find(handle);
+const PlanInfo* find_plan(const fftw::Library& fftw, const void* handle) {
+  const PlanInfo* plan = plan_table.find(handle);
   return plan != nullptr && plan->describes(fftw, handle) ? plan : nullptr;
 }
 
 // The caller is using this FFTW's planner.
 void forget(const fftw::Library& fftw, const void* handle) {
-  const std::unique_ptr<Plan> plan = plan_table.remove(handle);
+  const std::unique_ptr<PlanInfo> plan = plan_table.remove(handle);
   // Another FFTW's plan, which unseen code destroyed. That FFTW may be busy, or unloaded.
   if (plan && &plan->library.instance != &fftw.instance)
     static_cast<void>(plan->deferred.release());
@@ -53,10 +53,10 @@ void* plan(const fftw::Library& fftw, const Request& request,
   const fftw::PlannerUse use(fftw.instance);
   if (Planning::is_nested(request)) return real(request.flags);
   const Planning planning(request);
-  std::unique_ptr<Plan> plan;
+  std::unique_ptr<PlanInfo> plan;
   try {
     if (auto problem = describe())
-      plan = std::make_unique<Plan>(std::move(*problem), request.arrays, request.flags, fftw);
+      plan = std::make_unique<PlanInfo>(std::move(*problem), request.arrays, request.flags, fftw);
   } catch (const std::bad_alloc&) {
     return real(request.flags);
   }
@@ -74,10 +74,8 @@ void* plan(const fftw::Library& fftw, const Request& request,
   return handle;
 }
 
-void execute_known(const Plan& plan, const Arrays& arrays, FunctionRef<void()> real) {
-  bool is_done = false;
-  if (resident::attached_arrays > 0) shielded([&] { is_done = resident::execute(plan, arrays); });
-  if (!is_done) Runtime::get().execute(plan, arrays, real);
+void execute_known(const PlanInfo& plan, const Arrays& arrays, FunctionRef<void()> real) {
+  Runtime::get().execute(plan, arrays, real);
 }
 
 // Counting the copies ourselves also works over an FFTW that lacks this function.
@@ -85,14 +83,14 @@ void* copy_plan(const fftw::Library& fftw, void* handle) {
   if (handle == nullptr) return nullptr;
   const fftw::PlannerUse use(fftw.instance);
   auto* real = reinterpret_cast<void* (*)(void*)>(fftw.find(fftw::function_named("copy_plan")));
-  const Plan* plan = find_plan(fftw, handle);
+  const PlanInfo* plan = find_plan(fftw, handle);
   if (plan != nullptr) ++plan->copies;
   return real != nullptr ? real(handle) : plan != nullptr ? handle : nullptr;
 }
 
 void destroy_plan(const fftw::Library& fftw, void* handle) {
   const fftw::PlannerUse use(fftw.instance);
-  const Plan* plan = handle == nullptr ? nullptr : plan_table.find(handle);
+  const PlanInfo* plan = handle == nullptr ? nullptr : plan_table.find(handle);
   if (plan != nullptr && --plan->copies > 0 && plan->describes(fftw, handle)) {
     if (fftw.find(fftw::function_named("copy_plan")) == nullptr) return;
   } else if (plan != nullptr) {
@@ -102,10 +100,10 @@ void destroy_plan(const fftw::Library& fftw, void* handle) {
 }
 
 void* measured_plan(const fftw::Library& fftw, void* handle) {
-  const Plan* plan = find_plan(fftw, handle);
+  const PlanInfo* plan = find_plan(fftw, handle);
   if (plan == nullptr || !plan->deferred) return handle;
   plan->deferred->measure();
-  const fftw::Client::Plan* measured = plan->deferred->measured();
+  const fftw::OwnedPlan* measured = plan->deferred->measured();
   return measured != nullptr ? measured->handle() : handle;
 }
 

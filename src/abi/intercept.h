@@ -13,12 +13,12 @@ namespace fftlift::abi {
 void* plan(const fftw::Library& fftw, const Request& request,
            FunctionRef<std::optional<Problem>()> describe, FunctionRef<void*(unsigned)> real);
 
-void execute_known(const Plan& plan, const Arrays& arrays, FunctionRef<void()> real);
+void execute_known(const PlanInfo& plan, const Arrays& arrays, FunctionRef<void()> real);
 
 // Null if FFTW's own call is all that an execute needs. That costs no lock and no write.
-inline const Plan* plan_to_follow(const void* handle) {
+inline const PlanInfo* plan_to_follow(const void* handle) {
   if (resident::attached_arrays.load(std::memory_order_relaxed) > 0) return plan_table.find(handle);
-  const Plan* plan = plan_table.find_followed(handle);
+  const PlanInfo* plan = plan_table.find_followed(handle);
   return plan != nullptr && plan->is_followed() ? plan : nullptr;
 }
 

@@ -9,9 +9,9 @@
 #include <sys/syscall.h>
 
 #include "abi/notices.h"
-#include "core/host.h"
 #include "process/exits.h"
 #include "process/shield.h"
+#include "system/host.h"
 
 namespace {
 

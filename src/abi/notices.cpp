@@ -8,9 +8,9 @@
 #include <cerrno>
 
 #include "abi/callers.h"
-#include "engine/split_mappings.h"
 #include "process/shield.h"
 #include "runtime/runtime.h"
+#include "transfer/split_mappings.h"
 
 namespace fftlift::abi {
 namespace {

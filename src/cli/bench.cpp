@@ -8,15 +8,16 @@
 #include <thread>
 
 #include "cli/bench_results.h"
+#include "cli/libraries.h"
 #include "cli/link_probe.h"
 #include "cli/table.h"
 #include "cli/test_arrays.h"
 #include "cli/timing.h"
-#include "core/host.h"
 #include "core/notation.h"
+#include "core/profile.h"
 #include "core/text.h"
 #include "fftw/client.h"
-#include "routing/profile.h"
+#include "system/host.h"
 
 namespace fftlift::cli {
 namespace {
@@ -39,16 +40,23 @@ struct Contender {
 
 // One library's plan for one case. All libraries get the same arrays, as their place in memory
 // moves FFTW's time by a tenth.
-class Race {
+class TimedPlan {
  public:
-  Race(const Contender& contender, const Case& timed, std::unique_ptr<TestArrays>& arrays)
+  TimedPlan(const Contender& contender, const Case& timed, std::unique_ptr<TestArrays>& arrays)
       : contender_(contender),
         problem_(timed.problem),
         habits_(timed.habits),
-        client_(
-            (habits_.fortran && is_fftlift() ? contender.client.from_fortran() : contender.client)
-                .remembering()),
-        arrays_(arrays) {}
+        client_(with_cached_lookups(contender.client)),
+        arrays_(arrays) {
+    if (habits_.fortran && is_fftlift())
+      fortran_execute_ =
+          client_.find(problem_.precision, fftw::OwnedPlan::execute_name(problem_) + "_");
+    // cuFFTW has no plan without a batch axis.
+    const auto reals = [&](Side side) {
+      return layout_of(problem_, side).bytes() / real_size(problem_.precision);
+    };
+    if (problem_.batch.empty()) problem_.batch = {{1, reals(Side::in), reals(Side::out)}};
+  }
 
   std::optional<Timing> run(const TestArrays& reference, double time_limit) {
     if (contender_.threads > 0) {
@@ -99,27 +107,34 @@ class Race {
         client_.plan(problem_, arrays_->arrays(), habits_.estimate ? FFTW_ESTIMATE : FFTW_MEASURE);
   }
 
+  void execute() const {
+    void* handle = plan_->handle();
+    if (fortran_execute_ == nullptr) return plan_->execute(arrays_->arrays());
+    plan_->execute_with(fortran_execute_, &handle, arrays_->arrays());
+  }
+
   Seconds call(Index repeats) {
     if (habits_.fresh) arrays_ = std::make_unique<TestArrays>(problem_, habits_.fftw_malloc);
     const Stopwatch stopwatch;
     for (Index i = 0; i < repeats; ++i) {
       if (habits_.replan) make_plan();
-      if (plan_) plan_->execute(arrays_->arrays());
+      if (plan_) execute();
     }
     return stopwatch.elapsed() / static_cast<double>(repeats);
   }
 
   const Contender& contender_;
-  const Problem& problem_;
+  Problem problem_;
   Habits habits_;
   Client client_;
   std::unique_ptr<TestArrays>& arrays_;
-  std::optional<Client::Plan> plan_;
+  std::optional<fftw::OwnedPlan> plan_;
+  void* fortran_execute_ = nullptr;
 };
 
 Contender open_fftlift(int threads, bool starts_cuda) {
   const std::string file = library_folder() / "libfftlift.so.0";
-  Contender lifted{"fftlift", Client::open({file}), threads};
+  Contender lifted{"fftlift", open_libraries({file}), threads};
   lifted.route_of = reinterpret_cast<decltype(lifted.route_of)>(
       dlsym(dlopen(file.c_str(), RTLD_NOW), "fftlift_route"));
   if (!starts_cuda) return lifted;
@@ -153,10 +168,10 @@ std::vector<std::optional<Timing>> race_all(const std::vector<Contender>& conten
                                             double time_limit, LinkProbe* probe) {
   auto arrays = std::make_unique<TestArrays>(timed.problem, timed.habits.fftw_malloc);
   std::vector<std::optional<Timing>> row(contenders.size());
-  std::optional<Race> twin;  // plain FFTW with fftlift's threads
+  std::optional<TimedPlan> twin;  // plain FFTW with fftlift's threads
   Timing* twin_timing = nullptr;
   for (std::size_t i = contenders.size(); i-- > 1;) {
-    Race race(contenders[i], timed, arrays);
+    TimedPlan race(contenders[i], timed, arrays);
     row[i] = race.run(reference, time_limit);
     if (row[i] && contenders[i].name.starts_with("fftw") &&
         contenders[i].threads == contenders[0].threads) {
@@ -165,7 +180,7 @@ std::vector<std::optional<Timing>> race_all(const std::vector<Contender>& conten
     }
   }
   const auto floor = probe != nullptr ? floor_of(*probe, timed.problem) : std::nullopt;
-  Race lifted(contenders[0], timed, arrays);
+  TimedPlan lifted(contenders[0], timed, arrays);
   auto& timing = row[0] = lifted.run(reference, time_limit);
   // The two then differ by less than the machine drifts, so they take turns.
   if (twin && timing && timing->route == "fftw") {
@@ -221,9 +236,9 @@ int bench(const BenchSettings& settings) {
 
   std::vector<Contender> contenders{open_fftlift(settings.plan_threads, probe.has_value())};
   if (wants("cufftw") && probe && options.backend.empty())
-    contenders.push_back({"cufftw", Client::open({FFTLIFT_CUFFTW})});
+    contenders.push_back({"cufftw", open_libraries({FFTLIFT_CUFFTW})});
   if (!settings.mkl.empty())
-    contenders.push_back({"mkl", with_threads(Client::open({settings.mkl})), results.cores});
+    contenders.push_back({"mkl", with_threads(open_libraries({settings.mkl})), results.cores});
   if (wants("fftw1")) contenders.push_back({"fftw1", real, 1});
   if (wants("fftw")) contenders.push_back({"fftw", real, results.cores});
   for (const Contender& contender : contenders) results.columns.push_back(contender.name);

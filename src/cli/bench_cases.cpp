@@ -7,7 +7,7 @@
 
 #include "core/notation.h"
 #include "core/text.h"
-#include "planner/program.h"
+#include "planner/kernel_list.h"
 
 namespace fftlift::cli {
 namespace {

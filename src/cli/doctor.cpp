@@ -11,9 +11,9 @@
 #include "core/text.h"
 #include "device/loader.h"
 #include "engine/engine.h"
-#include "engine/profile_file.h"
 #include "fftw/client.h"
 #include "process/resource_limits.h"
+#include "system/profile_file.h"
 
 namespace fftlift::cli {
 namespace {

@@ -2,12 +2,12 @@
 
 #include "cli/commands.h"
 #include "cli/table.h"
-#include "core/host.h"
 #include "core/notation.h"
 #include "core/text.h"
 #include "engine/engine.h"
-#include "engine/profile_file.h"
 #include "routing/router.h"
+#include "system/host.h"
+#include "system/profile_file.h"
 
 namespace fftlift::cli {
 namespace {
@@ -52,19 +52,19 @@ Index first_call_on_gpu(Router router, const Costs& costs, Use use) {
 
 void add_route(Table& facts, const Router& router, const Schedule& schedule, const Costs& costs,
                CpuPlan cpu) {
-  constexpr Use fresh{.cached = false, .pinned = false};
   const Verdict on_reused = router.compare(costs, {});
   const bool moves_reused = on_reused == Verdict::gpu;
-  const bool moves_fresh = router.compare(costs, fresh) == Verdict::gpu;
+  const bool moves_fresh = router.compare(costs, new_arrays) == Verdict::gpu;
   if (!moves_reused && !moves_fresh)
     return facts.add({"route", "fftw: " + reason_for(on_reused, costs, cpu, schedule.reason)});
   facts.add({"route", fmt::format("{}: {}{}", to_text(schedule.route), schedule.reason,
                                   !moves_fresh    ? ", but only on arrays that are used repeatedly"
                                   : !moves_reused ? ", but only on arrays that are not in the cache"
                                                   : "")});
-  facts.add({"moves", fmt::format("at call {}; starting and leaving CUDA takes about {}",
-                                  first_call_on_gpu(router, costs, moves_reused ? Use{} : fresh),
-                                  to_text(router.start_and_exit_time()))});
+  facts.add(
+      {"moves", fmt::format("at call {}; starting and leaving CUDA takes about {}",
+                            first_call_on_gpu(router, costs, moves_reused ? Use{} : new_arrays),
+                            to_text(router.start_and_exit_time()))});
 }
 
 void print_passes(const Schedule& schedule) {

@@ -5,7 +5,7 @@
 #include "cli/timing.h"
 #include "device/loader.h"
 #include "engine/gpu_choice.h"
-#include "planner/tile_program.h"
+#include "planner/tile_kernels.h"
 
 namespace fftlift::cli {
 namespace {

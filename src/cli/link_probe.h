@@ -1,9 +1,9 @@
 // One GPU and its link with nothing in between: the floor that fftlift is held against.
 #pragma once
 
-#include "core/mappings.h"
 #include "core/options.h"
 #include "device/backend.h"
+#include "system/mappings.h"
 
 namespace fftlift::cli {
 

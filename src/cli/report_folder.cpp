@@ -8,10 +8,10 @@
 
 #include <algorithm>
 
-#include "core/files.h"
-#include "core/job.h"
 #include "core/text.h"
 #include "process/threads.h"
+#include "system/files.h"
+#include "system/job.h"
 
 namespace fftlift::cli {
 namespace {
@@ -30,7 +30,7 @@ std::vector<fs::path> files_in(const fs::path& folder, const char* extension) {
 // With the launcher's time of birth, as a job that was killed may have left its folder behind.
 std::string name_for(pid_t launcher) {
   constexpr std::size_t birth_field = 20;  // after the command's name
-  const std::string status = read_file(fmt::format("/proc/{}/stat", launcher)).value_or(")");
+  const std::string status = process_file(launcher, "stat").value_or(")");
   const auto fields = split(std::string_view(status).substr(status.rfind(')')), " ");
   return fmt::format("fftlift-{}-{}-{}", getuid(), launcher,
                      fields.size() > birth_field ? fields[birth_field] : "");

@@ -8,9 +8,9 @@
 #include "cli/report_folder.h"
 #include "cli/summary.h"
 #include "cli/supervisor.h"
-#include "core/mappings.h"
 #include "core/options.h"
 #include "core/text.h"
+#include "system/mappings.h"
 
 namespace fftlift::cli {
 namespace {

@@ -7,7 +7,7 @@
 
 #include "cli/table.h"
 #include "core/text.h"
-#include "engine/profile_file.h"
+#include "system/profile_file.h"
 
 namespace fftlift::cli {
 namespace {

@@ -15,6 +15,13 @@
 namespace fftlift::cli {
 namespace {
 
+sigset_t set_of(std::initializer_list<int> signals) {
+  sigset_t set;
+  sigemptyset(&set);
+  for (const int signal : signals) sigaddset(&set, signal);
+  return set;
+}
+
 // `timeout` and mpirun signal a whole process group, and the program must not get that twice: a
 // second one makes mpirun leave its ranks running. This idle member of the group ends if it is
 // signalled too.
@@ -24,9 +31,7 @@ class GroupWitness {
   GroupWitness() : process_(fork()) {
     if (process_ != 0) return;
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    sigset_t stops;
-    sigemptyset(&stops);
-    for (const int signal : {SIGTERM, SIGINT}) sigaddset(&stops, signal);
+    const sigset_t stops = set_of({SIGTERM, SIGINT});
     while (sigwaitinfo(&stops, nullptr) < 0) continue;
     _exit(0);
   }
@@ -42,9 +47,7 @@ class GroupWitness {
     const auto has_ended = [&] { return waitpid(process_, nullptr, WNOHANG) == process_; };
     if (process_ <= 0 || !sleep_until(has_ended, between_signals)) return false;
     process_ = -1;
-    sigset_t only;
-    sigemptyset(&only);
-    sigaddset(&only, signal);
+    const sigset_t only = set_of({signal});
     const timespec no_wait{};
     sigtimedwait(&only, nullptr, &no_wait);
     return true;
@@ -98,9 +101,7 @@ int die_of(int signal) {
   const rlimit no_core{};
   setrlimit(RLIMIT_CORE, &no_core);
   static_cast<void>(std::signal(signal, SIG_DFL));
-  sigset_t only;
-  sigemptyset(&only);
-  sigaddset(&only, signal);
+  const sigset_t only = set_of({signal});
   sigprocmask(SIG_UNBLOCK, &only, nullptr);
   static_cast<void>(std::raise(signal));
   return 128 + signal;

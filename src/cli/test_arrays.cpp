@@ -6,7 +6,7 @@
 #include <thread>
 
 #include "core/box.h"
-#include "core/host.h"
+#include "system/host.h"
 
 namespace fftlift::cli {
 namespace {

@@ -10,15 +10,15 @@
 #include "cli/test_arrays.h"
 #include "cli/timing.h"
 #include "core/box.h"
-#include "core/host.h"
 #include "core/notation.h"
 #include "core/text.h"
 #include "device/loader.h"
 #include "engine/gpu_choice.h"
-#include "engine/profile_file.h"
 #include "fftw/client.h"
 #include "fftw/search.h"
 #include "routing/cpu_model.h"
+#include "system/host.h"
+#include "system/profile_file.h"
 
 namespace fftlift::cli {
 namespace {

@@ -64,6 +64,10 @@ enum class Order : std::uint8_t { natural, shuffled };
 
 constexpr std::size_t split_axis(Order order) { return order == Order::natural ? 0 : 1; }
 
+constexpr Order other_than(Order order) {
+  return order == Order::natural ? Order::shuffled : Order::natural;
+}
+
 inline constexpr Index shortest_sharded_axis = 32;
 inline constexpr Index most_shards = 16;
 

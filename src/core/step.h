@@ -42,34 +42,4 @@ struct Step {
   StepAxis lines[max_axes]{};  // fastest first
 };
 
-struct Coefficient {
-  double re = 0;
-  double im = 0;
-};
-
-struct Operand {
-  Index pitch = 0;  // between rows, in real numbers; 0 repeats one row
-  bool complex = false;
-};
-
-enum class Formula : std::uint8_t {
-  scale,              // z = a x
-  sum,                // z = a x + b y
-  product,            // z = a x y
-  conjugate_product,  // z = a x conj(y)
-};
-
-// One formula on rows of equal length. Any of the operands may be the same array.
-struct Pointwise {
-  Formula formula = Formula::scale;
-  Precision precision = Precision::f64;
-  Coefficient a{1, 0};
-  Coefficient b{};
-  Index rows = 1;
-  Index columns = 1;
-  Operand x{};
-  Operand y{};
-  Operand z{};
-};
-
 }  // namespace fftlift

@@ -4,11 +4,11 @@
 #include <cstdlib>
 #include <map>
 
-#include "core/files.h"
 #include "core/text.h"
 #include "cuda/ffts.h"
 #include "cuda/program_scan.h"
 #include "cuda/stream.h"
+#include "system/files.h"
 
 namespace fftlift::cuda {
 namespace {
@@ -52,6 +52,11 @@ int attribute(cudaDeviceAttr which, int device) {
   return value;
 }
 
+// Among the machines that CUDA 12 runs on, only those with NVLink-C2C have this.
+bool uses_host_page_tables(int device) {
+  return attribute(cudaDevAttrPageableMemoryAccessUsesHostPageTables, device) != 0;
+}
+
 DeviceInfo describe(int device) {
   std::array<char, 256> name{};
   std::array<char, 32> address{};
@@ -70,6 +75,8 @@ DeviceInfo describe(int device) {
   const double float_flops = flops * (major >= 9 ? 2 : 1);
   // An idle card lowers its link's speed but not its width, and the port may be the slower end.
   const double gigatransfers = std::min(pci("max_link_speed", 0), pci("../max_link_speed", 1e3));
+  constexpr Bandwidth nvlink_c2c{450e9};
+  const Bandwidth pcie{gigatransfers * 1e9 * pci("current_link_width", 0) / 8};
   return {
       .name = name.data(),
       .memory = {static_cast<Index>(memory)},
@@ -77,7 +84,7 @@ DeviceInfo describe(int device) {
       .numa_node = static_cast<int>(pci("numa_node", -1)),
       .float_flops = float_flops,
       .double_flops = float_flops / attribute(cudaDevAttrSingleToDoublePrecisionPerfRatio, device),
-      .link = {gigatransfers * 1e9 * pci("current_link_width", 0) / 8}};
+      .link = uses_host_page_tables(device) ? nvlink_c2c : pcie};
 }
 
 class CudaBackend final : public Backend {
@@ -90,7 +97,10 @@ class CudaBackend final : public Backend {
     return infos;
   }
 
-  void start(DeviceId device) override { contexts_.try_emplace(device, device); }
+  void start(DeviceId device) override {
+    contexts_.try_emplace(device, device);
+    reads_in_place_ = reads_in_place_ && uses_host_page_tables(static_cast<int>(device));
+  }
 
   void stop(DeviceId device) noexcept override {
     if (const auto node = contexts_.extract(device)) node.mapped().release(program_links_cuda());
@@ -131,6 +141,12 @@ class CudaBackend final : public Backend {
 
   bool program_uses_devices() override { return program_links_cuda(); }
 
+  // A program that uses CUDA might pin or copy its own arrays, which a pin of ours would disturb.
+  HostAccess host_access() override {
+    if (reads_in_place_) return HostAccess::in_place;
+    return program_links_cuda() ? HostAccess::staged : HostAccess::pinned;
+  }
+
   std::unique_ptr<DeviceMemory> allocate(DeviceId device, Bytes bytes) override {
     return std::make_unique<CudaMemory>(contexts_.at(device), bytes);
   }
@@ -169,6 +185,7 @@ class CudaBackend final : public Backend {
 
  private:
   std::map<DeviceId, Context> contexts_;  // complete before a second thread sees the backend
+  bool reads_in_place_ = true;
 };
 
 }  // namespace

@@ -14,7 +14,7 @@ cufftType type_of(const FftShape& shape) {
 
 }  // namespace
 
-Plan::Plan(std::vector<const Context*> contexts, const FftShape& shape)
+CufftPlan::CufftPlan(std::vector<const Context*> contexts, const FftShape& shape)
     : contexts_(std::move(contexts)) {
   contexts_[0]->enter();
   check(cufftCreate(&handle_), "creating a cuFFT plan");
@@ -32,7 +32,7 @@ Plan::Plan(std::vector<const Context*> contexts, const FftShape& shape)
                               : "cuFFT declines it with error " + std::to_string(result));
 }
 
-cufftResult Plan::make(const FftShape& shape) {
+cufftResult CufftPlan::make(const FftShape& shape) {
   std::vector<int> devices;
   for (const Context* context : contexts_) devices.push_back(static_cast<int>(context->device()));
   const bool sharded = devices.size() > 1;
@@ -63,7 +63,7 @@ cufftResult Plan::make(const FftShape& shape) {
   return result;
 }
 
-void Plan::destroy() noexcept {
+void CufftPlan::destroy() noexcept {
   if (std::ranges::all_of(contexts_, &Context::is_alive) && contexts_[0]->try_enter()) {
     cufftDestroy(handle_);
   }

@@ -10,10 +10,10 @@
 namespace fftlift::cuda {
 
 // A plan that leaves its work area to the caller.
-class Plan : public Resource {
+class CufftPlan : public Resource {
  public:
-  Plan(std::vector<const Context*> contexts, const FftShape& shape);
-  ~Plan() override { destroy(); }
+  CufftPlan(std::vector<const Context*> contexts, const FftShape& shape);
+  ~CufftPlan() override { destroy(); }
 
   [[nodiscard]] cufftHandle handle() const { return handle_; }
   [[nodiscard]] Bytes work_size() const { return work_size_; }
@@ -37,7 +37,7 @@ class CudaFft final : public Fft {
                cudaStream_t stream);
 
  private:
-  Plan plan_;
+  CufftPlan plan_;
   std::mutex mutex_;  // the stream and the work area are the plan's state until the work is queued
 };
 
@@ -51,7 +51,7 @@ class CudaShardedFft final : public ShardedFft {
                Direction direction) override;
 
  private:
-  Plan plan_;
+  CufftPlan plan_;
   FftShape shape_;
   StringOrder strings_;
 };

@@ -1,5 +1,7 @@
 #include "cuda/stream.h"
 
+#include <nvtx3/nvToolsExt.h>
+
 #include <deque>
 
 #include "cuda/ffts.h"
@@ -43,9 +45,14 @@ class CudaStream final : public Stream {
     check(launch(step, from, to, stream_), "launching a kernel");
   }
 
-  void run(const Pointwise& work, const std::byte* x, const std::byte* y, std::byte* z) override {
+  void run(const Pointwise& work) override {
     context_.enter();
-    check(launch(work, x, y, z, stream_), "launching a kernel");
+    check(launch(work, stream_), "launching a kernel");
+  }
+
+  void run(const Reduction& work, std::byte* scratch) override {
+    context_.enter();
+    check(launch(work, scratch, stream_), "launching a kernel");
   }
 
   void run(Fft& fft, Direction direction, std::byte* from, std::byte* to,
@@ -88,6 +95,17 @@ class CudaStream final : public Stream {
 
   void* native() override { return stream_; }
 
+  void begin_range(const char* name) noexcept override {
+    nvtxEventAttributes_t event{};
+    event.version = NVTX_VERSION;
+    event.size = NVTX_EVENT_ATTRIB_STRUCT_SIZE;
+    event.messageType = NVTX_MESSAGE_TYPE_ASCII;
+    event.message.ascii = name;
+    nvtxDomainRangePushEx(domain_, &event);
+  }
+
+  void end_range() noexcept override { nvtxDomainRangePop(domain_); }
+
  private:
   cudaEvent_t spare_event() {
     const auto pending = static_cast<std::size_t>(marked_ - reached_);
@@ -101,6 +119,7 @@ class CudaStream final : public Stream {
 
   const Context& context_;
   cudaStream_t stream_ = nullptr;
+  nvtxDomainHandle_t domain_ = nvtxDomainCreateA("fftlift");
   std::deque<cudaEvent_t> events_;  // those of the marks not yet reached, then spare ones
   Index marked_ = 0;
   Index reached_ = 0;

@@ -8,6 +8,8 @@
 #include <vector>
 
 #include "core/fft_shape.h"
+#include "core/link.h"
+#include "core/pointwise.h"
 #include "core/step.h"
 
 namespace fftlift {
@@ -27,6 +29,11 @@ class DeviceError : public std::runtime_error {
   Cause cause_;
 };
 
+inline bool is_device_lost(const std::exception& error) {
+  const auto* device_error = dynamic_cast<const DeviceError*>(&error);
+  return device_error != nullptr && device_error->cause() == DeviceError::Cause::lost;
+}
+
 struct DeviceInfo {
   std::string name;
   Bytes memory;
@@ -34,10 +41,10 @@ struct DeviceInfo {
   int numa_node = -1;  // or unknown
   double float_flops = 0;
   double double_flops = 0;
-  Bandwidth link{};  // the PCIe link's nominal rate, or 0 if unknown
+  Bandwidth link{};  // the nominal rate of its link to the host, one way, or 0 if unknown
 };
 
-// Rows of equal width. Either end may be device memory or pinned host memory.
+// Rows of equal width. Either end may be device memory, or host memory that DMA can reach.
 struct Copy {
   std::byte* to = nullptr;
   const std::byte* from = nullptr;
@@ -80,15 +87,17 @@ class ShardedFft : public Resource {
                        Order order, Direction direction) = 0;
 };
 
-// Work is done in the order given, some time before `synchronize` returns.
+// Work is done in the order given, some time before `synchronize` returns. One thread at a time
+// may use a stream.
 class Stream : public Resource {
  public:
   enum class Mark : Index {};
 
   virtual void copy(const Copy& copy) = 0;
   virtual void run(const Step& step, const std::byte* from, std::byte* to) = 0;
-  virtual void run(const Pointwise& pointwise, const std::byte* x, const std::byte* y,
-                   std::byte* z) = 0;
+  virtual void run(const Pointwise& pointwise) = 0;
+  // Leaves a Scalar at the start of `scratch`, which has room for `reduction_blocks` more.
+  virtual void run(const Reduction& reduction, std::byte* scratch) = 0;
   // A c2r may overwrite its input.
   virtual void run(Fft& fft, Direction direction, std::byte* from, std::byte* to,
                    std::byte* work) = 0;
@@ -100,6 +109,19 @@ class Stream : public Resource {
   virtual void synchronize() = 0;
   // The cudaStream_t, or null if the device's memory is the host's.
   [[nodiscard]] virtual void* native() = 0;
+  // For TraceRange.
+  virtual void begin_range(const char* name) noexcept = 0;
+  virtual void end_range() noexcept = 0;
+};
+
+// Names, for a profiler such as Nsight Systems, the work that this thread queues meanwhile.
+class TraceRange : public Resource {
+ public:
+  TraceRange(Stream& stream, const char* name) : stream_(stream) { stream.begin_range(name); }
+  ~TraceRange() override { stream_.end_range(); }
+
+ private:
+  Stream& stream_;
 };
 
 class Backend : public Resource {
@@ -119,8 +141,9 @@ class Backend : public Resource {
   // True if the program has reset a started device. All that was made before is then void, but
   // may still be destroyed.
   [[nodiscard]] virtual bool was_reset() noexcept = 0;
-  // True if the program might pin or copy its own arrays, which a Pin of ours would disturb.
   [[nodiscard]] virtual bool program_uses_devices() = 0;
+  // The best way for the started devices to reach the program's arrays.
+  [[nodiscard]] virtual HostAccess host_access() = 0;
 
   [[nodiscard]] virtual std::unique_ptr<DeviceMemory> allocate(DeviceId device, Bytes bytes) = 0;
   [[nodiscard]] virtual std::unique_ptr<Pin> pin(AddressRange range) = 0;
@@ -145,7 +168,7 @@ class ContextGuard {
 };
 
 // Changes whenever the classes above do.
-inline constexpr int backend_version = 3;
+inline constexpr int backend_version = 4;
 
 }  // namespace fftlift
 

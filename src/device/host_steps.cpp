@@ -1,8 +1,75 @@
 #include "device/host_steps.h"
 
+#include <algorithm>
+#include <vector>
+
+#include "device/pointwise_math.h"
 #include "device/step_math.h"
 
 namespace fftlift {
+namespace {
+
+// Elements that are handled together, so that their slots stay in the cache.
+constexpr Index batch = 128;
+
+// Calls `visit(n, address)` for `count` consecutive elements.
+template <class Real, class Visit>
+void for_each_address(const Operand& operand, Triple shape, Index first, Index count, Visit visit) {
+  for (Index n = 0; n < count;) {
+    const Triple position = position_of(first + n, shape);
+    Real* address = address_of<Real>(operand, first + n, position);
+    const Index end = operand.is_dense ? count : std::min(count, n + shape.k - position.k);
+    const Index stride = operand.is_dense ? (operand.is_complex ? 2 : 1) : operand.strides.k;
+    for (; n < end; ++n, address += stride) visit(n, address);
+  }
+}
+
+template <class Real>
+void run_batch(const Pointwise& work, Index first, Index count, Complex<Real>* values) {
+  const auto for_each_element = [&](bool Pointwise::Slot::*is_wanted, auto visit) {
+    for (int slot = 0; slot < work.slot_count; ++slot) {
+      if (!(work.slots[slot].*is_wanted)) continue;
+      const Operand& operand = work.slots[slot].operand;
+      for_each_address<Real>(operand, work.shape, first, count, [&](Index n, Real* address) {
+        visit(values[slot * batch + n], address, operand.is_complex);
+      });
+    }
+  };
+  for_each_element(&Pointwise::Slot::is_read,
+                   [](auto& value, const Real* address, bool is_complex) {
+                     value = {address[0], is_complex ? address[1] : 0};
+                   });
+  for (int index = 0; index < work.assignment_count; ++index) {
+    const SlotAssignment assignment = work.assignments[index];
+    Complex<Real>* z = values + assignment.z.slot * batch;
+    for (Index n = 0; n < count; ++n) {
+      const auto load = [&](auto use) { return values[use.slot * batch + n]; };
+      z[n] = work.has_complex ? complex_result<Real>(assignment, load)
+                              : Complex<Real>{real_result<Real>(
+                                    assignment, [&](auto use) { return load(use).re; })};
+    }
+  }
+  for_each_element(&Pointwise::Slot::is_written,
+                   [](const auto& value, Real* address, bool is_complex) {
+                     address[0] = value.re;
+                     if (is_complex) address[1] = value.im;
+                   });
+}
+
+// By halves, so that the rounding error grows only with the logarithm of the count.
+template <class Real>
+Complex<double> reduce(const Reduction& work, Index first, Index count) {
+  if (count > batch) {
+    return combined(work.kind, reduce<Real>(work, first, count / 2),
+                    reduce<Real>(work, first + count / 2, count - count / 2));
+  }
+  Complex<double> total;
+  for (Index n = 0; n < count; ++n)
+    total = combined(work.kind, total, reduction_term<Real>(work, first + n));
+  return total;
+}
+
+}  // namespace
 
 void run_on_host(const Step& step, const std::byte* from, std::byte* to) {
   with_real_type(step.precision, [&]<class Real>(Real /*type*/) {
@@ -17,17 +84,18 @@ void run_on_host(const Step& step, const std::byte* from, std::byte* to) {
   });
 }
 
-void run_on_host(const Pointwise& work, const std::byte* x, const std::byte* y, std::byte* z) {
+void run_on_host(const Pointwise& work) {
   with_real_type(work.precision, [&]<class Real>(Real /*type*/) {
-    for (Index row = 0; row < work.rows; ++row) {
-      for (Index column = 0; column < work.columns; ++column) {
-        const auto load = [&](Operand operand, const std::byte* data) {
-          return load_operand(operand, reinterpret_cast<const Real*>(data), row, column);
-        };
-        store_operand(work.z, reinterpret_cast<Real*>(z), row, column,
-                      pointwise_value(work, load(work.x, x), load(work.y, y)));
-      }
-    }
+    std::vector<Complex<Real>> values(static_cast<std::size_t>(work.slot_count * batch));
+    for (Index first = 0, count = work.shape.product(); first < count; first += batch)
+      run_batch(work, first, std::min(batch, count - first), values.data());
+  });
+}
+
+Scalar run_on_host(const Reduction& work) {
+  return with_real_type(work.precision, [&]<class Real>(Real /*type*/) {
+    const Complex<double> total = reduce<Real>(work, 0, work.shape.product());
+    return Scalar{total.re, total.im};
   });
 }
 

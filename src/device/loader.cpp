@@ -2,7 +2,7 @@
 
 #include <dlfcn.h>
 
-#include "core/mappings.h"
+#include "system/mappings.h"
 
 namespace fftlift {
 namespace {

@@ -1,31 +1,12 @@
-// What a Step and a Pointwise compute for one element. CUDA's kernels and the host share this.
+// What a Step computes for one element. CUDA's kernels and the host share this.
 #pragma once
 
 #include <cmath>
 
 #include "core/step.h"
-
-#ifdef __CUDACC__
-#define FFTLIFT_SHARED __host__ __device__ __forceinline__
-#else
-#define FFTLIFT_SHARED inline
-#endif
+#include "device/complex.h"
 
 namespace fftlift {
-
-template <class Real>
-struct Complex {
-  Real re = 0;
-  Real im = 0;
-
-  FFTLIFT_SHARED Complex operator+(Complex b) const { return {re + b.re, im + b.im}; }
-  FFTLIFT_SHARED Complex operator-(Complex b) const { return {re - b.re, im - b.im}; }
-  FFTLIFT_SHARED Complex operator*(Real b) const { return {re * b, im * b}; }
-  FFTLIFT_SHARED Complex operator*(Complex b) const {
-    return {re * b.re - im * b.im, re * b.im + im * b.re};
-  }
-  [[nodiscard]] FFTLIFT_SHARED Complex conjugate() const { return {re, -im}; }
-};
 
 // exp(i pi numerator / denominator), computed in double precision for either type.
 template <class Real>
@@ -191,52 +172,6 @@ FFTLIFT_SHARED void store_step_value(const Step& step, Real* to, const LineStart
   Real* element = to + start.to + i * step.along.to;
   element[0] = value.re;
   if (step.to_imaginary != 0) element[step.to_imaginary] = value.im;
-}
-
-// A real factor is applied as one, so that an infinity is not multiplied by its zero part.
-template <class Real>
-FFTLIFT_SHARED Complex<Real> scaled(Complex<Real> value, Coefficient factor) {
-  const auto re = static_cast<Real>(factor.re);
-  return factor.im == 0 ? value * re : value * Complex<Real>{re, static_cast<Real>(factor.im)};
-}
-
-// A device's arrays are aligned for one wide load or store, which the host's need not be.
-template <class Real>
-#ifdef __CUDA_ARCH__
-struct alignas(2 * sizeof(Real)) StoredComplex : Complex<Real> {
-};
-#else
-using StoredComplex = Complex<Real>;
-#endif
-
-template <class Real>
-FFTLIFT_SHARED Complex<Real> load_operand(Operand operand, const Real* data, Index row,
-                                          Index column) {
-  data += row * operand.pitch;
-  if (!operand.complex) return {data[column]};
-  const StoredComplex<Real> value = reinterpret_cast<const StoredComplex<Real>*>(data)[column];
-  return value;
-}
-
-template <class Real>
-FFTLIFT_SHARED void store_operand(Operand operand, Real* data, Index row, Index column,
-                                  Complex<Real> value) {
-  data += row * operand.pitch;
-  if (operand.complex) {
-    reinterpret_cast<StoredComplex<Real>*>(data)[column] = {value};
-  } else {
-    data[column] = value.re;
-  }
-}
-
-template <class Real>
-FFTLIFT_SHARED Complex<Real> pointwise_value(const Pointwise& work, Complex<Real> x,
-                                             Complex<Real> y) {
-  x = scaled(x, work.a);
-  if (work.formula == Formula::scale) return x;
-  if (work.formula == Formula::sum) return x + scaled(y, work.b);
-  if (!work.y.complex) return x * y.re;
-  return x * (work.formula == Formula::product ? y : y.conjugate());
 }
 
 }  // namespace fftlift

@@ -5,28 +5,27 @@
 #include <bit>
 #include <set>
 
-#include "core/host.h"
 #include "device/loader.h"
 #include "engine/execution.h"
 #include "engine/gpu_checks.h"
-#include "engine/profile_file.h"
 #include "process/descriptors.h"
 #include "process/exits.h"
 #include "process/forks.h"
+#include "system/host.h"
+#include "system/profile_file.h"
 
 namespace fftlift {
 namespace {
 
 constexpr Seconds idle_memory_time{2};
-// An array that is mostly gaps would pin far more than it moves.
-constexpr Index sparsest_pin = 8;
 
 StartedGpus start_quietly(Backend& backend, const Options& options) {
   const ContextGuard guard(backend);
   return start_gpus(backend, options, rank_from_environment());
 }
 
-// A profile that was not measured on this GPU is scaled to its data sheet.
+// A profile that was not measured on this GPU is scaled to its data sheet, up or down. The
+// defaults were measured on PCIe 5 x16.
 Profile fitted_to(Profile profile, const DeviceInfo& gpu) {
   if (profile.gpu == gpu.name) return profile;
   if (!profile.gpu.empty()) {
@@ -37,12 +36,12 @@ Profile fitted_to(Profile profile, const DeviceInfo& gpu) {
     profile = {};
   }
   constexpr double achieved_share = 0.15;
-  constexpr Bandwidth pcie5_x16{63e9};
+  constexpr Bandwidth pcie5_x16{64e9};
   profile.float_flops = gpu.float_flops * achieved_share;
   profile.double_flops = gpu.double_flops * achieved_share;
-  if (gpu.link > Bandwidth{} && gpu.link < pcie5_x16) {
+  if (gpu.link > Bandwidth{} && gpu.link != pcie5_x16) {
     profile.link = gpu.link * 0.75;
-    profile.duplex = std::min(profile.duplex, profile.link * 1.6);
+    profile.duplex = profile.link * 1.6;
   }
   return profile;
 }
@@ -63,17 +62,6 @@ Machine machine_with(const Options& options, const Profile& profile, const Start
   return machine;
 }
 
-// Planes that interleave, and the two sides of an array in place, are one range to pin.
-std::vector<AddressRange> joined(std::vector<AddressRange> ranges) {
-  std::ranges::sort(ranges, {}, &AddressRange::begin);
-  std::vector<AddressRange> wholes;
-  for (const AddressRange range : ranges) {
-    if (wholes.empty() || !wholes.back().overlaps(range)) wholes.push_back(range);
-    wholes.back() = wholes.back().joined(range);
-  }
-  return wholes;
-}
-
 std::vector<int> nodes_of(const Gpus& gpus) {
   std::set<int> nodes;
   for (const auto& gpu : gpus) nodes.insert(gpu->info().numa_node);
@@ -82,84 +70,73 @@ std::vector<int> nodes_of(const Gpus& gpus) {
 
 }  // namespace
 
-Engine::Engine(const Options& options, const Profile& profile)
+Engine::Engine(const Options& options, const Profile& profile,
+               std::shared_ptr<ArrayRegistry> arrays)
     : backend_(load_backend(options.backend)),
       started_(start_quietly(*backend_, options)),
       machine_(machine_with(options, profile, started_)),
       mode_(options.mode),
-      mover_(*backend_, machine_.copy_threads, nodes_of(started_.gpus)),
-      pins_(*backend_, options.pinned_memory.value_or(host_memory() / 2 / machine_.resources.ranks),
-            [this] { housekeeper_.wake(); }) {
-  housekeeper_.start([this] { return do_chores(); });
+      pipelines_(*backend_, machine_.copy_threads, nodes_of(started_.gpus)),
+      arrays_(std::move(arrays)),
+      pins_(*backend_, *arrays_,
+            options.pinned_memory.value_or(host_memory() / 2 / machine_.resources.ranks),
+            [this] { maintenance_.wake(); }) {
+  maintenance_.start([this] { return maintain(); });
 }
 
-Engine::~Engine() { housekeeper_.stop(); }
+Engine::~Engine() { maintenance_.stop(); }
 
-std::shared_ptr<Itinerary> Engine::itinerary(const Problem& problem) {
-  return itinerary(problem, machine_.limits);
+std::shared_ptr<CostedSchedule> Engine::schedule_for(const Problem& problem,
+                                                     std::optional<DeviceLayout> on_device) {
+  return find_schedule({problem, machine_.limits, std::move(on_device)});
 }
 
-std::shared_ptr<Itinerary> Engine::itinerary(const Problem& problem, Limits limits) {
-  auto found = itineraries_.get({problem, limits}, [&] {
-    return std::make_shared<Itinerary>(choose_schedule(problem, limits, mode_, machine_), limits,
-                                       machine_);
+std::shared_ptr<CostedSchedule> Engine::find_schedule(ScheduleKey key) {
+  auto found = schedules_.get(key, [&] {
+    return std::make_shared<CostedSchedule>(
+        key,
+        key.on_device ? make_device_schedule(key.problem, *key.on_device, key.limits.may_shard)
+                      : choose_schedule(key.problem, key.limits, mode_, machine_),
+        machine_);
   });
   if (!found->declined && (!found->is_sharded() || may_shard())) return found;
-  if (!found->is_sharded()) {
-    return std::make_shared<Itinerary>(Schedule{.reason = "cuFFT declines it"}, limits, machine_);
-  }
-  limits.may_shard = false;
-  return itinerary(problem, limits);
+  if (!found->is_sharded())
+    return std::make_shared<CostedSchedule>(key, Schedule{.reason = "cuFFT declines it"}, machine_);
+  key.limits.may_shard = false;
+  return find_schedule(std::move(key));
 }
 
-Claim Engine::claim(const Call& call) {
-  Claim claim;
-  const bool shared = call.problem.placement != Placement::separate;
-  for (const Side side : both_sides) {
-    std::vector<AddressRange> ranges = spans_of(call, side);
-    if (shared) std::ranges::copy(spans_of(call, Side::out), std::back_inserter(ranges));
-    const Layout layout = layout_of(call.problem, side);
-    bool pinned = suits_dma(pack(layout, side).box);
-    for (const AddressRange range : pinned ? joined(ranges) : std::vector<AddressRange>{}) {
-      const bool dense = range.bytes() <= layout.bytes() * sparsest_pin;
-      if (dense) claim.uses_.push_back(pins_.use(range, side));
-      pinned = pinned && dense && claim.uses_.back().pinned();
-    }
-    claim.pinned_[static_cast<std::size_t>(side)] = pinned;
-    if (shared) {
-      claim.pinned_.fill(pinned);
-      break;
-    }
-  }
-  return claim;
-}
-
-Outcome Engine::execute(std::shared_ptr<Itinerary> route, const Call& call, const Claim& claim,
-                        FunctionRef<bool(const GpuCost&)> accepts, const std::byte* filter) {
-  if (route->schedule.route == Route::fftw) {
-    throw DeviceError(DeviceError::Cause::declined, route->schedule.reason);
-  }
+Outcome Engine::execute(std::shared_ptr<CostedSchedule> schedule, const Operands& operands,
+                        FunctionRef<bool(const GpuCost&)> accepts) {
+  if (schedule->schedule.route == Route::fftw)
+    throw DeviceError(DeviceError::Cause::declined, schedule->schedule.reason);
   ++executes_;
-  if (!holds_memory_.exchange(true)) housekeeper_.wake();
+  if (!holds_memory_.exchange(true)) maintenance_.wake();
   for (bool has_retried = false, alone = false;;) {
-    const GpuMemoryLock turn(memory_turn_, alone);
+    const GpuMemoryLock lock(memory_lock_, alone);
     try {
       if (alone) free_idle_memory();
       pins_.drop_stale();
-      return {route, Execution(*this, *route, call, claim, filter).run()};
+      return {schedule, Execution(*this, *schedule, operands).run()};
     } catch (const DeviceError& error) {
-      Limits limits = route->limits;
+      const auto is_spoilt = [](const ArrayView& view) {
+        return view.on_device != nullptr && !view.on_device->is_valid();
+      };
+      if (std::ranges::any_of(operands.views, is_spoilt)) throw;
+      ScheduleKey key = schedule->key;
       if (error.cause() == DeviceError::Cause::lost) {
         // An array that another thread frees just now can make one call fail, until its pin is
         // gone.
         if (std::exchange(has_retried, true)) throw;
       } else if (error.cause() == DeviceError::Cause::declined) {
-        route->declined = true;
+        schedule->declined = true;
       } else if (std::exchange(alone, true)) {
-        limits = shrink(limits);
+        // Arrays on the GPUs cannot be cut into smaller tiles.
+        if (key.on_device) throw;
+        key.limits = shrink(key.limits);
       }
-      route = itinerary(call.problem, limits);
-      if (route->schedule.route == Route::fftw || !accepts(route->cost)) throw;
+      schedule = find_schedule(std::move(key));
+      if (schedule->schedule.route == Route::fftw || !accepts(schedule->cost)) throw;
     }
   }
 }
@@ -178,12 +155,12 @@ Limits Engine::shrink(Limits limits) const {
 }
 
 void Engine::warm_up(const Problem& problem) {
-  const auto route = itinerary(problem);
-  for (const Pass& pass : route->schedule.passes) {
+  const auto costed = schedule_for(problem);
+  for (const Pass& pass : costed->schedule.passes) {
     if (pass.tiling.sharded) {
       static_cast<void>(sharded(sharded_shape(pass.problem)));
     } else if (!pass.folds) {
-      ProgramRunner(*gpus()[0]).prepare(make_tile_program(pass, pass.tiling.tile, {})[0].before);
+      KernelLauncher(*gpus()[0]).prepare(make_tile_kernels(pass, pass.tiling.tile, {})[0].before);
     }
   }
 }
@@ -202,7 +179,7 @@ std::shared_ptr<ShardedTransform> Engine::sharded(const FftShape& shape) {
 }
 
 DeviceUsage Engine::usage() {
-  DeviceUsage usage{{}, mover_.staging_size(), mover_.traffic(), 0, sharded_transforms_};
+  DeviceUsage usage{{}, pipelines_.staging_size(), pipelines_.traffic(), 0, sharded_transforms_};
   std::map<DeviceId, Bytes> peaks;
   for (const auto& gpu : gpus()) {
     usage.peak_gpu_memory = std::max(usage.peak_gpu_memory, peaks[gpu->id()] += gpu->peak());
@@ -212,19 +189,19 @@ DeviceUsage Engine::usage() {
 }
 
 // Gives the pooled memory back when the program has moved on, as others may want the card.
-std::optional<Seconds> Engine::do_chores() {
+std::optional<Seconds> Engine::maintain() {
   const ExitDelay exit_delay;
   if (!exit_delay) return std::nullopt;
   const ForkDelay fork_delay;
   if (!fork_delay) return idle_memory_time;
   if (!driver_descriptors_are_intact() || backend_->was_reset()) return std::nullopt;
-  pins_.tend();
+  pins_.update();
   if (!holds_memory_) return std::nullopt;
   if (since_last_look_.elapsed() < idle_memory_time) return idle_memory_time;
   since_last_look_ = {};
   const Index executes = executes_;
   if (std::exchange(executes_at_last_look_, executes) != executes) return idle_memory_time;
-  const GpuMemoryLock alone(memory_turn_, true);
+  const GpuMemoryLock alone(memory_lock_, true);
   holds_memory_ = false;
   free_idle_memory();
   return std::nullopt;

@@ -2,21 +2,26 @@
 
 #include <fmt/format.h>
 
-#include "core/host.h"
 #include "core/notation.h"
 #include "core/text.h"
 #include "engine/fold.h"
+#include "system/host.h"
 
 namespace fftlift {
 
-Execution::Execution(Engine& engine, Itinerary& itinerary, const Call& call, const Claim& claim,
-                     const std::byte* filter)
+using Area = Workspace::Area;
+
+Execution::Execution(Engine& engine, CostedSchedule& costed, const Operands& operands)
     : engine_(engine),
-      itinerary_(itinerary),
-      passes_(itinerary.schedule.passes),
-      call_(call),
-      claim_(claim),
-      filter_(filter) {}
+      problem_(costed.key.problem),
+      schedule_(costed.schedule),
+      passes_(schedule_.passes),
+      operands_(operands),
+      sharded_(costed.is_sharded() ? engine.sharded(sharded_shape(passes_[0].problem)) : nullptr),
+      kernels_(costed.kernels(sharded_ ? sharded_->string_order() : StringOrder{})),
+      own_workspace_(engine.gpus(), Workspace::Life::one_execute),
+      workspace_(costed.key.on_device ? operands.on(Side::in).on_device->workspace()
+                                      : own_workspace_) {}
 
 bool Execution::run() {
   try {
@@ -24,197 +29,209 @@ bool Execution::run() {
     return direct_;
   } catch (const std::exception& error) {
     if (!has_overwritten_input_) throw;
+    if (DeviceArray* input = operands_.on(Side::in).on_device) {
+      input->invalidate();
+      throw;
+    }
     stop_process(
         fmt::format("the GPU failed after the input of {} was partly overwritten, so no right "
                     "answer is left to give: {}",
-                    to_text(call_.problem), error.what()));
+                    to_text(problem_), error.what()));
   }
 }
 
 void Execution::run_passes() {
-  make_programs();
   acquire_buffers();
-  if (filter_ != nullptr) upload_filter();
+  if (operands_.filter != nullptr) upload_filter();
   for (std::size_t index = 0; index < passes_.size(); ++index) {
     const Pass& pass = passes_[index];
-    if (!pass.folds) {
-      run_pass(index);
-      continue;
+    if (pass.on_device) {
+      run_on_device(index, *pass.on_device);
+    } else if (!pass.folds) {
+      run_from_host(index);
+    } else {
+      acquire_plans();
+      if (writes_input(pass)) has_overwritten_input_ = true;
+      fold_spectra(pass.problem, view_of(pass.from).planes, view_of(pass.to).planes,
+                   engine_.pipelines().copy_threads());
     }
-    acquire_plans();
-    if (writes_input(pass)) has_overwritten_input_ = true;
-    fold_spectra(pass.problem, planes(pass.from), planes(pass.to), engine_.mover().crew());
-  }
-}
-
-void Execution::make_programs() {
-  if (itinerary_.is_sharded()) sharded_ = engine_.sharded(sharded_shape(passes_[0].problem));
-  const LeafLock lock(itinerary_.making_programs);
-  for (std::size_t i = itinerary_.passes.size(); i < passes_.size(); ++i) {
-    itinerary_.passes.emplace_back(passes_[i], sharded_ ? sharded_->string_order() : StringOrder{});
   }
 }
 
 void Execution::acquire_buffers() {
-  if (const Bytes bytes = itinerary_.schedule.host_scratch; bytes > Bytes{}) {
+  if (const Bytes bytes = schedule_.host_scratch; bytes > Bytes{}) {
     if (bytes > available_host_memory()) {
       throw DeviceError(DeviceError::Cause::no_memory,
                         "the host has no room for " + to_text(bytes) + " of scratch space");
     }
     scratch_ = Pages(bytes);
   }
-  for (const auto& gpu : engine_.gpus()) {
+  for (Index gpu = 0; gpu < workspace_.size(); ++gpu) {
     Bytes data;
     Index lanes = 0;
     for (std::size_t i = 0; i < passes_.size(); ++i) {
       const Tiling& tiling = passes_[i].tiling;
-      if (std::ssize(stations_) >= tiling.gpus) continue;
-      const auto& [first, second] = itinerary_.passes[i].scratch;
+      if (gpu >= tiling.gpus) continue;
+      const auto& [first, second] = kernels_[i].scratch;
       data = std::max(data, (first + second) * tiling.lanes);
       lanes = std::max<Index>(lanes, tiling.lanes);
     }
     if (lanes == 0) break;
-    stations_.push_back({*gpu, ProgramRunner(*gpu), gpu->borrow(data)});
-    for (Index i = 0; i < lanes; ++i) stations_.back().streams.push_back(gpu->stream());
-    if (lanes > 1) stations_.back().links = {gpu->stream(), gpu->stream()};
+    launchers_.emplace_back(workspace_.gpu(gpu));
+    workspace_.reserve(gpu, Area::data, data);
+    workspace_.stream(gpu, lanes - 1);
+    for (const Side side : both_sides) {
+      if (lanes > 1) workspace_.link(gpu, side);
+    }
   }
+  if (passes_.size() > 1 && passes_[1].on_device)
+    view_of(passes_[1].from).on_device->reserve_exchange();
 }
 
 void Execution::acquire_plans() {
   if (!work_sizes_.empty()) return;
   work_sizes_.assign(passes_.size(), sharded_ ? sharded_->work_size() : Bytes{});
-  const auto for_each_pass_on = [&](const Station& station, auto visit) {
-    for (std::size_t i = 0; i < passes_.size(); ++i) {
-      if (&station - stations_.data() < passes_[i].tiling.gpus) visit(i);
+  std::vector<Bytes> totals(launchers_.size());
+  for (std::size_t i = 0; i < passes_.size(); ++i) {
+    const Tiling& tiling = passes_[i].tiling;
+    const auto gpus = static_cast<std::size_t>(tiling.gpus);
+    for (std::size_t gpu = 0; gpu < gpus; ++gpu) {
+      for (const TileKernels& parts : kernels_[i].shapes)
+        work_sizes_[i] =
+            std::max(work_sizes_[i], launchers_[gpu].prepare(parts[gpu % parts.size()].before));
     }
-  };
-  for (Station& station : stations_) {
-    for_each_pass_on(station, [&](std::size_t i) {
-      for (const TileProgram& program : itinerary_.passes[i].programs) {
-        work_sizes_[i] = std::max(work_sizes_[i], station.runner.prepare(program[0].before));
-      }
-    });
+    for (std::size_t gpu = 0; gpu < gpus; ++gpu)
+      totals[gpu] = std::max(totals[gpu], work_sizes_[i] * tiling.lanes);
   }
-  for (Station& station : stations_) {
-    Bytes work;
-    for_each_pass_on(station, [&](std::size_t i) {
-      work = std::max(work, work_sizes_[i] * passes_[i].tiling.lanes);
-    });
-    station.work = station.gpu.borrow(work);
-  }
+  for (Index gpu = 0; const Bytes total : totals) workspace_.reserve(gpu++, Area::work, total);
 }
 
 void Execution::upload_filter() {
-  const HostBox box{{}, filter_bytes(call_.problem)};
-  Trip trip{.tiles = {{}}};
-  for (Station& station : stations_) {
-    station.filter = station.gpu.borrow(box.bytes());
-    trip.tiles[0].uploads.push_back({const_cast<std::byte*>(filter_), &box, station.filter->data(),
-                                     &station.gpu, station.streams[0].get()});
+  const HostBox box{{}, filter_bytes(problem_)};
+  Pipeline pipeline{.tiles = {{}}};
+  for (Index gpu = 0; gpu < std::ssize(launchers_); ++gpu) {
+    pipeline.tiles[0].uploads.push_back(workspace_.staged_copy(
+        gpu, operands_.filter, box, workspace_.reserve(gpu, Area::filter, box.bytes())));
   }
-  engine_.mover().run(trip);
+  engine_.pipelines().run(pipeline);
 }
 
-void Execution::run_pass(std::size_t index) {
+void Execution::run_from_host(std::size_t index) {
   const Pass& pass = passes_[index];
   const Tiling& tiling = pass.tiling;
-  Trip trip{.lanes = static_cast<std::size_t>(tiling.sharded ? 1 : tiling.gpus * tiling.lanes)};
-  const auto lane_of = [&](std::size_t tile) { return static_cast<Index>(tile % trip.lanes); };
-  trip.tiles.resize(itinerary_.passes[index].tiles.size());
-  for (std::size_t tile = 0; tile < trip.tiles.size(); ++tile) {
-    trip.tiles[tile] = {moves_of(index, tile, lane_of(tile), Side::in),
-                        moves_of(index, tile, lane_of(tile), Side::out)};
+  Pipeline pipeline{.lanes =
+                        static_cast<std::size_t>(tiling.sharded ? 1 : tiling.gpus * tiling.lanes)};
+  const auto lane_of = [&](std::size_t tile) { return static_cast<Index>(tile % pipeline.lanes); };
+  pipeline.tiles.resize(kernels_[index].tiles.size());
+  for (std::size_t tile = 0; tile < pipeline.tiles.size(); ++tile) {
+    pipeline.tiles[tile] = {copies_of(index, tile, lane_of(tile), Side::in),
+                            copies_of(index, tile, lane_of(tile), Side::out)};
   }
-  trip.prepare = [this] { acquire_plans(); };
-  trip.compute = [&](std::size_t tile) { compute(index, tile, lane_of(tile)); };
-  if (!is_pinned(pass.to)) {
-    const Move& sample = trip.tiles.back().downloads.back();
-    trip.fresh_output = !is_in_memory(sample.host + sample.box->offset + sample.box->run / 2);
+  pipeline.prepare = [this] { acquire_plans(); };
+  pipeline.compute = [&](std::size_t tile) { compute(index, tile, lane_of(tile)); };
+  if (view_of(pass.to).access == HostAccess::staged) {
+    const BoxCopy& sample = pipeline.tiles.back().downloads.back();
+    pipeline.fresh_output = !is_in_memory(sample.host + sample.box->offset + sample.box->run / 2);
   }
-  if (writes_input(pass)) trip.has_written = &has_overwritten_input_;
-  engine_.mover().run(trip);
+  if (writes_input(pass)) pipeline.has_overwritten_input = &has_overwritten_input_;
+  engine_.pipelines().run(pipeline);
 }
 
-std::vector<Move> Execution::moves_of(std::size_t index, std::size_t tile, Index lane_index,
-                                      Side side) {
+void Execution::run_on_device(std::size_t index, const OnDevice& on_device) {
   const Pass& pass = passes_[index];
-  const PassPrograms& programs = itinerary_.passes[index];
-  const HostArray array = side == Side::in ? pass.from : pass.to;
-  const Bytes offset = programs.tiles[tile].offset[static_cast<std::size_t>(side)];
-  std::vector<Move> moves;
-  for (std::size_t part = 0; const TilePart& program : programs.of(tile)) {
+  DeviceArray& from = *view_of(pass.from).on_device;
+  DeviceArray& to = *view_of(pass.to).on_device;
+  acquire_plans();
+  from.reorder(on_device.order);
+  if (!on_device.fills_output) to.reorder(on_device.order);
+  // A c2r uses its input as scratch space.
+  if (writes_input(pass) || (problem_.kind == Kind::c2r && !problem_.keeps_input))
+    has_overwritten_input_ = true;
+  compute(index, 0, 0);
+  to.written_in(sharded_ ? other_than(on_device.order) : on_device.order);
+}
+
+std::vector<BoxCopy> Execution::copies_of(std::size_t index, std::size_t tile, Index lane_index,
+                                          Side side) {
+  const Pass& pass = passes_[index];
+  const ArrayView array = view_of(side == Side::in ? pass.from : pass.to);
+  const Bytes offset = kernels_[index].tiles[tile].offset[static_cast<std::size_t>(side)];
+  std::vector<BoxCopy> copies;
+  for (std::size_t part = 0; const TilePart& kernels : kernels_[index].of(tile)) {
     const Lane on = lane(index, lane_index, part++);
-    for (const auto& [plane, box, image] : program.transfers(side)) {
-      const bool direct = is_pinned(array) && suits_dma(box);
+    for (const auto& [plane, box, image] : kernels.transfers(side)) {
+      const bool direct = array.access != HostAccess::staged && suits_dma(box);
       direct_ = direct_ && direct;
-      // Direct downloads are in order without a queue of their own, which saves two calls.
-      const bool queues = pass.tiling.lanes > 1 && (side == Side::in || !direct);
-      moves.push_back(
-          {planes(array)[plane] + offset, &box, on.bindings.address(image, pass.problem.precision),
-           &on.station->gpu, on.stream,
-           queues ? on.station->links[static_cast<std::size_t>(side)].get() : on.stream, direct});
+      // Direct downloads are in order without a stream of their own, which saves two calls.
+      const bool shares_link = pass.tiling.lanes > 1 && (side == Side::in || !direct);
+      copies.push_back({array.planes[plane] + offset, &box,
+                        on.bindings.address(image, pass.problem.precision),
+                        &workspace_.gpu(on.gpu).info(), on.stream,
+                        shares_link ? &workspace_.link(on.gpu, side) : on.stream, direct});
     }
   }
-  return moves;
+  return copies;
 }
 
 void Execution::compute(std::size_t index, std::size_t tile, Index lane_index) {
-  const Problem& problem = passes_[index].problem;
-  const PassPrograms& programs = itinerary_.passes[index];
-  const TileProgram& program = programs.of(tile);
-  const auto enqueue = [&](Program TilePart::*stage) {
-    for (std::size_t part = 0; part < program.size(); ++part) {
+  const Pass& pass = passes_[index];
+  const TileKernels& parts = kernels_[index].of(tile);
+  const TraceRange range(workspace_.stream(0), "compute");
+  const auto enqueue = [&](KernelList TilePart::*stage) {
+    for (std::size_t part = 0; part < parts.size(); ++part) {
       Lane on = lane(index, lane_index, part);
-      on.bindings.first_phase = programs.tiles[tile].first_phase;
-      on.station->runner.enqueue(program[part].*stage, problem.precision, on.bindings, *on.stream);
+      on.bindings.first_phase = kernels_[index].tiles[tile].first_phase;
+      launchers_[static_cast<std::size_t>(on.gpu)].enqueue(parts[part].*stage, problem_.precision,
+                                                           on.bindings, *on.stream);
     }
   };
   enqueue(&TilePart::before);
   if (!sharded_) return;
   std::vector<ShardMemory> shards;
-  for (std::size_t part = 0; part < program.size(); ++part) {
+  for (std::size_t part = 0; part < parts.size(); ++part) {
     Lane on = lane(index, lane_index, part);
-    shards.push_back({on.bindings[program[part].shard], on.bindings.work, on.stream});
+    shards.push_back({on.bindings[parts[part].shard], on.bindings.work, on.stream});
   }
-  sharded_->run(shards, problem.kind == Kind::c2r ? Order::shuffled : Order::natural,
-                problem.direction);
+  const Order from_host = pass.problem.kind == Kind::c2r ? Order::shuffled : Order::natural;
+  sharded_->run(shards, pass.on_device ? pass.on_device->order : from_host, pass.problem.direction);
   enqueue(&TilePart::after);
 }
 
 // Consecutive lanes are on different GPUs.
-Execution::Lane Execution::lane(std::size_t pass, Index lane_index, std::size_t part) {
-  const Tiling& tiling = passes_[pass].tiling;
-  Station& station = stations_[static_cast<std::size_t>(lane_index % tiling.gpus) + part];
-  const Index depth = lane_index / tiling.gpus;
-  const auto& [first, second] = itinerary_.passes[pass].scratch;
+Execution::Lane Execution::lane(std::size_t index, Index lane_index, std::size_t part) {
+  const Pass& pass = passes_[index];
+  const Index gpu = lane_index % pass.tiling.gpus + static_cast<Index>(part);
+  const Index depth = lane_index / pass.tiling.gpus;
+  const auto& [first, second] = kernels_[index].scratch;
   Bindings bindings;
-  bindings[Buffer::first] = station.data->data() + (first + second) * depth;
+  bindings[Buffer::first] = workspace_.address(gpu, Area::data) + (first + second) * depth;
   bindings[Buffer::second] = bindings[Buffer::first] + first;
-  if (station.work) bindings.work = station.work->data() + work_sizes_[pass] * depth;
-  if (station.filter) bindings[Buffer::filter] = station.filter->data();
-  return {&station, station.streams[static_cast<std::size_t>(depth)].get(), bindings};
+  bindings[Buffer::filter] = workspace_.address(gpu, Area::filter);
+  if (std::byte* work = workspace_.address(gpu, Area::work))
+    bindings.work = work + work_sizes_[index] * depth;
+  if (pass.on_device) {
+    bindings[Buffer::source] = view_of(pass.from).on_device->data(gpu);
+    bindings[Buffer::target] = view_of(pass.to).on_device->data(gpu);
+  }
+  return {gpu, &workspace_.stream(gpu, depth), bindings};
 }
 
 // Every array gets a second plane, as a pass may take a real row for complex pairs.
-Planes Execution::planes(HostArray array) const {
-  const Problem& problem = call_.problem;
-  const Bytes real = real_size(problem.precision);
-  if (array == HostArray::scratch) return {scratch_.data(), scratch_.data() + real};
-  const Side side = array == HostArray::input ? Side::in : Side::out;
-  const Planes& given = call_.arrays.on(side);
-  if (problem.is_split(side)) return given;
-  const bool is_real = element_width(problem, side) == 1;
-  return {given[0], given[0] + real * (is_real ? problem.axes.back().stride(side) : 1)};
-}
-
-bool Execution::is_pinned(HostArray array) const {
-  return array != HostArray::scratch &&
-         claim_.is_pinned(array == HostArray::input ? Side::in : Side::out);
+ArrayView Execution::view_of(ArrayRole role) const {
+  const Bytes real = real_size(problem_.precision);
+  if (role == ArrayRole::scratch) return {{scratch_.data(), scratch_.data() + real}};
+  const Side side = role == ArrayRole::input ? Side::in : Side::out;
+  ArrayView view = operands_.on(side);
+  if (view.on_device == nullptr && !problem_.is_split(side)) {
+    const bool is_real = element_width(problem_, side) == 1;
+    view.planes[1] = view.planes[0] + real * (is_real ? problem_.axes.back().stride(side) : 1);
+  }
+  return view;
 }
 
 bool Execution::writes_input(const Pass& pass) const {
-  return pass.to == HostArray::input ||
-         (pass.to == HostArray::output && call_.problem.placement != Placement::separate);
+  return pass.to == ArrayRole::input ||
+         (pass.to == ArrayRole::output && problem_.placement != Placement::separate);
 }
 
 }  // namespace fftlift

@@ -1,57 +1,51 @@
-// One attempt to run an itinerary on a call's arrays. It holds all that the attempt needs from
-// before its first write to them.
 #pragma once
 
 #include "engine/engine.h"
-#include "engine/program_runner.h"
+#include "engine/kernel_launcher.h"
+#include "system/mappings.h"
 
 namespace fftlift {
 
+// One attempt to run a schedule, by one thread. It takes all its memory and plans before its first
+// write to the operands. With operands on the host, it is done when `run` returns. With operands on
+// the GPUs, it is queued on their workspace's streams.
 class Execution {
  public:
-  Execution(Engine& engine, Itinerary& itinerary, const Call& call, const Claim& claim,
-            const std::byte* filter);
+  Execution(Engine& engine, CostedSchedule& costed, const Operands& operands);
 
-  // Returns whether every move was direct. If it throws, the input is whole.
+  // Returns whether every copy was direct.
   bool run();
 
  private:
-  struct Station {
-    Gpu& gpu;
-    ProgramRunner runner;
-    Gpu::Block data{};
-    Gpu::Block work{};
-    Gpu::Block filter{};
-    std::vector<Gpu::StreamLease> streams{};  // one for each lane
-    std::array<Gpu::StreamLease, 2> links{};  // up and down, if lanes overlap
-  };
+  // A stream with buffers of its own, which takes one tile at a time.
   struct Lane {
-    Station* station;
+    Index gpu;
     Stream* stream;
     Bindings bindings;
   };
 
   void run_passes();
-  void make_programs();
   void acquire_buffers();
   void acquire_plans();
   void upload_filter();
-  void run_pass(std::size_t index);
-  std::vector<Move> moves_of(std::size_t index, std::size_t tile, Index lane_index, Side side);
+  void run_from_host(std::size_t index);
+  void run_on_device(std::size_t index, const OnDevice& on_device);
+  std::vector<BoxCopy> copies_of(std::size_t index, std::size_t tile, Index lane_index, Side side);
   void compute(std::size_t index, std::size_t tile, Index lane_index);
-  [[nodiscard]] Lane lane(std::size_t pass, Index lane_index, std::size_t part);
-  [[nodiscard]] Planes planes(HostArray array) const;
-  [[nodiscard]] bool is_pinned(HostArray array) const;
+  [[nodiscard]] Lane lane(std::size_t index, Index lane_index, std::size_t part);
+  [[nodiscard]] ArrayView view_of(ArrayRole role) const;
   [[nodiscard]] bool writes_input(const Pass& pass) const;
 
   Engine& engine_;
-  Itinerary& itinerary_;
+  const Problem& problem_;
+  const Schedule& schedule_;
   const std::vector<Pass>& passes_;
-  const Call& call_;
-  const Claim& claim_;
-  const std::byte* filter_;
-  std::vector<Station> stations_;
-  std::shared_ptr<ShardedTransform> sharded_;
+  const Operands& operands_;
+  const std::shared_ptr<ShardedTransform> sharded_;
+  const std::vector<PassKernels>& kernels_;  // for each pass
+  Workspace own_workspace_;
+  Workspace& workspace_;
+  std::vector<KernelLauncher> launchers_;  // for each GPU that is used
   std::vector<Bytes> work_sizes_;  // of one lane, for each pass; empty until the plans are made
   Pages scratch_;
   std::atomic<bool> has_overwritten_input_{false};

@@ -55,7 +55,8 @@ void fold_block(bool forward, Index half, Index first, const std::vector<Complex
 
 }  // namespace
 
-void fold_spectra(const Problem& rows, const Planes& from, const Planes& to, Crew& crew) {
+void fold_spectra(const Problem& rows, const Planes& from, const Planes& to,
+                  CopyThreads& copy_threads) {
   const Axis axis = rows.axes[0];
   const bool forward = rows.kind == Kind::r2c;
   const Index half = axis.length / 2;
@@ -82,7 +83,7 @@ void fold_spectra(const Problem& rows, const Planes& from, const Planes& to, Cre
       });
     }
   };
-  crew.run(crew.threads() - 1, work, [&](int /*node*/) { work(); });
+  copy_threads.run(copy_threads.threads() - 1, work, [&](int /*node*/) { work(); });
 }
 
 }  // namespace fftlift

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "core/text.h"
-#include "planner/program.h"
+#include "planner/kernel_list.h"
 
 namespace fftlift {
 namespace {

@@ -1,4 +1,3 @@
-// One listed GPU: its memory within a bound, its streams and its cuFFT plans, all kept for reuse.
 #pragma once
 
 #include <functional>
@@ -9,6 +8,8 @@
 
 namespace fftlift {
 
+// One listed GPU. It owns its memory, within a bound, its streams and its cuFFT plans, and keeps
+// them for reuse. Any thread may borrow them.
 class Gpu {
  public:
   // These go back to the Gpu, which must outlive them. No work on them may be pending by then.
@@ -23,7 +24,7 @@ class Gpu {
 
   // For one execute: at least `bytes`, from the pool if it has that. Null for 0 bytes.
   Block borrow(Bytes bytes) EXCLUDES(level::leaf);
-  // For keeps: exactly `bytes`, and freed afterwards.
+  // For long use: exactly `bytes`, and freed afterwards.
   Block reserve(Bytes bytes) EXCLUDES(level::leaf);
   StreamLease stream() EXCLUDES(level::leaf);
   std::shared_ptr<Fft> fft(const FftShape& shape) EXCLUDES(level::leaf);

@@ -5,7 +5,7 @@
 #include <deque>
 #include <numeric>
 
-#include "core/mappings.h"
+#include "system/mappings.h"
 
 namespace fftlift {
 namespace {
@@ -43,8 +43,11 @@ class Sample {
     stream_->synchronize();
   }
   void scale(const Sample& from, const Sample& to, double factor) {
-    const Pointwise work{.a = {factor, 0}, .columns = std::ssize(numbers())};
-    stream_->run(work, from.memory_->data(), from.memory_->data(), to.memory_->data());
+    const Index count = std::ssize(numbers());
+    stream_->run(Pointwise(Precision::f64, {1, 1, count})
+                     .add({.z = Operand::row(to.memory_->data(), false, count),
+                           .x = Operand::row(from.memory_->data(), false, count),
+                           .a = {factor, 0}}));
     stream_->synchronize();
   }
 

@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <set>
 
-#include "core/host.h"
 #include "engine/gpu_checks.h"
 #include "process/driver_settings.h"
 #include "process/exits.h"
+#include "system/host.h"
 
 namespace fftlift {
 namespace {

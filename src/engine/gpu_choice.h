@@ -1,9 +1,9 @@
 #pragma once
 
-#include "core/job.h"
 #include "core/options.h"
 #include "core/resources.h"
 #include "engine/gpu.h"
+#include "system/job.h"
 
 namespace fftlift {
 

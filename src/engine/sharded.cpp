@@ -1,6 +1,6 @@
 #include "engine/sharded.h"
 
-#include "planner/tile_program.h"
+#include "planner/tile_kernels.h"
 
 namespace fftlift {
 namespace {

@@ -4,7 +4,7 @@
 #include <atomic>
 
 #include "engine/gpu.h"
-#include "planner/program.h"
+#include "planner/kernel_list.h"
 
 namespace fftlift {
 
@@ -14,6 +14,7 @@ struct ShardMemory {
   Stream* stream = nullptr;  // whose work comes first
 };
 
+// Owns a cufftXt plan. Any thread may run it, and they take turns.
 class ShardedTransform {
  public:
   ShardedTransform(Backend& backend, const Gpus& gpus, const FftShape& shape,

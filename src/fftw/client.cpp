@@ -1,11 +1,8 @@
 #include "fftw/client.h"
 
-#include <dlfcn.h>
 #include <fftw3.h>
 
 #include <cstdlib>
-#include <map>
-#include <stdexcept>
 
 #include "fftw/search.h"
 
@@ -40,38 +37,20 @@ std::string suffix_of(const Problem& problem) {
 
 }  // namespace
 
-Client::Plan::Plan(const Client& client, const Problem& problem, void* handle)
+OwnedPlan::OwnedPlan(const Problem& problem, void* handle, void* execute, void* destroy)
     : kind_(problem.kind),
       split_(is_split(problem)),
       backward_(problem.direction == Direction::backward),
-      fortran_(client.fortran_),
-      execute_(
-          client.find(problem.precision, "execute_" + suffix_of(problem) + (fortran_ ? "_" : ""))),
-      handle_(handle,
-              reinterpret_cast<void (*)(void*)>(client.find(problem.precision, "destroy_plan"))) {}
+      execute_(execute),
+      handle_(handle, reinterpret_cast<void (*)(void*)>(destroy)) {}
 
-void Client::Plan::execute(const Arrays& arrays) const {
-  void* plan = handle();
-  void* passed = fortran_ ? &plan : plan;
+std::string OwnedPlan::execute_name(const Problem& problem) {
+  return "execute_" + suffix_of(problem);
+}
+
+void OwnedPlan::execute_with(void* function, void* plan, const Arrays& arrays) const {
   with_pointers(kind_, split_, backward_, arrays,
-                [&](auto... pointers) { invoke<void>(execute_, passed, pointers...); });
-}
-
-Client Client::from_fortran() const {
-  Client client = *this;
-  client.fortran_ = true;
-  return client;
-}
-
-Client Client::remembering() const {
-  Client client = *this;
-  client.finder_ = [finder = finder_, known = std::map<std::pair<Precision, std::string>, void*>{}](
-                       Precision precision, const std::string& name) mutable {
-    void*& address = known[{precision, name}];
-    if (address == nullptr) address = finder(precision, name);
-    return address;
-  };
-  return client;
+                [&](auto... pointers) { invoke<void>(function, plan, pointers...); });
 }
 
 Client::Client(const Library& library)
@@ -93,22 +72,8 @@ std::string Client::plan_text(Precision precision, const void* plan) const {
   return text ? text.get() : "";
 }
 
-Client Client::open(const std::vector<std::string>& files) {
-  std::vector<void*> libraries;
-  for (const std::string& file : files) {
-    libraries.push_back(dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL));
-    if (libraries.back() == nullptr) throw std::runtime_error(dlerror());
-  }
-  return Client([libraries](Precision precision, const std::string& name) -> void* {
-    for (void* library : libraries) {
-      if (void* address = dlsym(library, symbol_of(precision, name).c_str())) return address;
-    }
-    return nullptr;
-  });
-}
-
-std::optional<Client::Plan> Client::plan(const Problem& problem, const Arrays& arrays,
-                                         unsigned flags) const {
+std::optional<OwnedPlan> Client::plan(const Problem& problem, const Arrays& arrays,
+                                      unsigned flags) const {
   const Precision precision = problem.precision;
   void* planner = find(precision, "plan_guru64_" + suffix_of(problem));
   if (planner == nullptr) return std::nullopt;
@@ -122,10 +87,7 @@ std::optional<Client::Plan> Client::plan(const Problem& problem, const Arrays& a
     return dims;
   };
   const auto dims = dims_of(problem.axes);
-  // cuFFTW has no plan without a batch axis.
-  const Axis whole{1, layout_of(problem, Side::in).bytes() / real_size(precision),
-                   layout_of(problem, Side::out).bytes() / real_size(precision)};
-  const auto batch = dims_of(problem.batch.empty() ? std::vector{whole} : problem.batch);
+  const auto batch = dims_of(problem.batch);
   std::vector<fftw_r2r_kind> kinds;
   for (const Axis& axis : problem.axes) kinds.push_back(static_cast<fftw_r2r_kind>(axis.kind));
   if (problem.keeps_input) flags |= FFTW_PRESERVE_INPUT;
@@ -142,7 +104,8 @@ std::optional<Client::Plan> Client::plan(const Problem& problem, const Arrays& a
         return call_planner(static_cast<int>(problem.direction), flags);
       });
   if (handle == nullptr) return std::nullopt;
-  return Plan(*this, problem, handle);
+  return OwnedPlan(problem, handle, find(precision, OwnedPlan::execute_name(problem)),
+                   find(precision, "destroy_plan"));
 }
 
 }  // namespace fftlift::fftw

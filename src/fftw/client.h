@@ -11,25 +11,30 @@
 
 namespace fftlift::fftw {
 
+// A plan that fftlift made for itself, and destroys. Any thread may execute it.
+class OwnedPlan {
+ public:
+  OwnedPlan(const Problem& problem, void* handle, void* execute, void* destroy);
+
+  // FFTW's new-array execute for such a problem, without its prefix.
+  static std::string execute_name(const Problem& problem);
+
+  void execute(const Arrays& arrays) const { execute_with(execute_, handle(), arrays); }
+  // Calls `function(plan, arrays...)`, with the arrays as that execute takes them.
+  void execute_with(void* function, void* plan, const Arrays& arrays) const;
+  [[nodiscard]] void* handle() const { return handle_.get(); }
+
+ private:
+  Kind kind_;
+  bool split_;
+  bool backward_;
+  void* execute_;
+  std::unique_ptr<void, void (*)(void*)> handle_;
+};
+
+// Owns nothing. Its caller must have the library's planner to itself.
 class Client {
  public:
-  class Plan {
-   public:
-    void execute(const Arrays& arrays) const;
-    [[nodiscard]] void* handle() const { return handle_.get(); }
-
-   private:
-    friend Client;
-    Plan(const Client& client, const Problem& problem, void* handle);
-
-    Kind kind_;
-    bool split_;
-    bool backward_;
-    bool fortran_;
-    void* execute_;
-    std::unique_ptr<void, void (*)(void*)> handle_;
-  };
-
   // Gives the address of a function, named without its prefix, or null.
   using Finder = std::function<void*(Precision, const std::string& name)>;
 
@@ -37,18 +42,10 @@ class Client {
   explicit Client(const Library& library);
   // The default library of each precision.
   static Client real();
-  // Loads the libraries apart from all else in the process. Throws std::runtime_error.
-  static Client open(const std::vector<std::string>& files);
-
-  // The same library, whose plans are executed through its legacy Fortran API.
-  [[nodiscard]] Client from_fortran() const;
-
-  // The same library, for one thread, with no second search for any function.
-  [[nodiscard]] Client remembering() const;
 
   // Nothing if the library lacks the planner or returns no plan.
-  [[nodiscard]] std::optional<Plan> plan(const Problem& problem, const Arrays& arrays,
-                                         unsigned flags) const;
+  [[nodiscard]] std::optional<OwnedPlan> plan(const Problem& problem, const Arrays& arrays,
+                                              unsigned flags) const;
 
   // What fftw_sprint_plan gives, or nothing if the library lacks that.
   [[nodiscard]] std::string plan_text(Precision precision, const void* plan) const;
@@ -66,7 +63,6 @@ class Client {
 
  private:
   Finder finder_;
-  bool fortran_ = false;
 };
 
 }  // namespace fftlift::fftw

@@ -4,11 +4,11 @@
 
 #include <bit>
 
-#include "core/host.h"
-#include "core/mappings.h"
 #include "fftw/planner_gate.h"
 #include "fftw/shared_wisdom.h"
 #include "process/shield.h"
+#include "system/host.h"
+#include "system/mappings.h"
 
 namespace fftlift::fftw {
 namespace {

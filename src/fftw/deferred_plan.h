@@ -17,7 +17,7 @@ class DeferredPlan {
                unsigned flags);
 
   // Null until it has been measured. It suits the arrays that the program's plan does.
-  [[nodiscard]] const Client::Plan* measured() const { return is_measured_ ? &*plan_ : nullptr; }
+  [[nodiscard]] const OwnedPlan* measured() const { return is_measured_ ? &*plan_ : nullptr; }
 
   // Measures on scratch arrays, unless memory is short. The caller has the planner, and cannot be
   // cancelled.
@@ -35,7 +35,7 @@ class DeferredPlan {
   int threads_;
   double time_limit_;
   std::atomic<std::size_t> cpu_executes_{0};
-  std::optional<Client::Plan> plan_;
+  std::optional<OwnedPlan> plan_;
   std::atomic<bool> is_measured_{false};
 };
 

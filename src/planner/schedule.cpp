@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "core/step.h"
 #include "core/text.h"
@@ -17,16 +18,6 @@ Index balanced_divisor(Index n) {
   auto divisor = static_cast<Index>(std::sqrt(static_cast<double>(n)));
   while (n % divisor != 0) --divisor;
   return divisor;
-}
-
-// The same axes, but with the layout of one side on both.
-Problem in_place_on(Problem problem, Side side) {
-  for (auto* axes : {&problem.batch, &problem.axes}) {
-    for (Axis& axis : *axes) axis.in = axis.out = axis.stride(side);
-  }
-  problem.split_in = problem.split_out = problem.is_split(side);
-  problem.placement = Placement::in_place;
-  return problem;
 }
 
 // The complex numbers of `problem`, a batch of rows, read from or written to dense scratch rows.
@@ -75,30 +66,14 @@ class Splitter {
     const Side side = outer_first ? Side::in : Side::out;
     if (outer_first && (whole.keeps_input || !layout_of(whole, side).is_one_to_one())) return false;
 
+    const Index rank = std::ssize(whole.axes);
     Pass inner = pass;
-    Pass outer{in_place_on(whole, side), outer_first ? pass.from : pass.to,
-               outer_first ? pass.from : pass.to};
-    for (Index count = 1; count < std::ssize(whole.axes); ++count) {
-      inner.problem = whole;
-      inner.problem.axes.assign(whole.axes.begin() + count, whole.axes.end());
-      for (Index i = 0; i < count; ++i) {
-        const Axis& axis = whole.axes[static_cast<std::size_t>(i)];
-        inner.problem.batch.push_back({axis.length, axis.in, axis.out});
-      }
-      inner.problem = canonical(inner.problem);
-      if (count + 1 == std::ssize(whole.axes) || choose_tiling(inner, limits_)) break;
-    }
-    Problem& pencils = outer.problem;
-    if (halves_last_axis(whole.kind)) {
-      pencils.kind = Kind::c2c;
-      pencils.axes.back().length = half_length(pencils.axes.back().length);
-    }
-    for (std::size_t i = 0; i < inner.problem.axes.size(); ++i) {
-      const Axis axis = pencils.axes.back();
-      pencils.axes.pop_back();
-      pencils.batch.push_back({axis.length, axis.in, axis.out});
-    }
-    pencils = canonical(pencils);
+    Index count = 0;
+    do {
+      inner.problem = along_axes(whole, ++count, rank);
+    } while (count + 1 < rank && !choose_tiling(inner, limits_));
+    const ArrayRole array = outer_first ? pass.from : pass.to;
+    const Pass outer{along_axes(in_place_on(whole, side), 0, count), array, array};
     return outer_first ? add(outer) && add(inner) : add(inner) && add(outer);
   }
 
@@ -114,7 +89,7 @@ class Splitter {
     if (pass.problem.placement != Placement::separate) {
       first.problem = through_scratch(pass.problem, Side::out, length);
       second.problem = through_scratch(pass.problem, Side::in, length);
-      first.to = second.from = HostArray::scratch;
+      first.to = second.from = ArrayRole::scratch;
       need_scratch(layout_of(pass.problem, Side::out).bytes());
     }
     Axis axis = first.problem.axes[0];
@@ -143,13 +118,13 @@ class Splitter {
         (stride != 2 || real.split_in || real.split_out))
       return false;
 
-    const HostArray spectrum = forward ? pass.to : pass.from;
+    const ArrayRole spectrum = forward ? pass.to : pass.from;
     Pass fold{in_place_on(real, forward ? Side::out : Side::in), spectrum, spectrum, {}, true};
     if (!forward && (real.keeps_input || real.placement != Placement::separate ||
                      !layout_of(real, Side::in).is_one_to_one())) {
       fold.problem = through_scratch(fold.problem, Side::out, half_length(length));
       pairs.problem = through_scratch(pairs.problem, Side::in, half_length(length));
-      fold.to = pairs.from = HostArray::scratch;
+      fold.to = pairs.from = ArrayRole::scratch;
       need_scratch(layout_of(real, Side::in).bytes());
     }
     if (!forward) schedule_.passes.push_back(fold);
@@ -211,6 +186,29 @@ Problem Pass::tile_problem(const std::vector<Index>& lengths) const {
   Problem part = problem;
   for (std::size_t i = 0; i < lengths.size(); ++i) part.batch[i].length = lengths[i];
   return part;
+}
+
+Problem in_place_on(Problem problem, Side side) {
+  for (auto* axes : {&problem.batch, &problem.axes}) {
+    for (Axis& axis : *axes) axis.in = axis.out = axis.stride(side);
+  }
+  problem.split_in = problem.split_out = problem.is_split(side);
+  problem.placement = Placement::in_place;
+  return problem;
+}
+
+Problem along_axes(Problem whole, Index first, Index end) {
+  if (halves_last_axis(whole.kind) && end < std::ssize(whole.axes)) {
+    whole.kind = Kind::c2c;
+    whole.axes.back().length = half_length(whole.axes.back().length);
+  }
+  for (Index i = 0; const Axis& axis : std::exchange(whole.axes, {})) {
+    const bool is_kept = first <= i && i < end;
+    (is_kept ? whole.axes : whole.batch)
+        .push_back(is_kept ? axis : Axis{axis.length, axis.in, axis.out});
+    ++i;
+  }
+  return canonical(whole);
 }
 
 const char* why_unsupported(const Problem& problem) {

@@ -1,16 +1,17 @@
-// How a problem runs on GPUs: passes over the host's arrays, each pass cut into tiles.
+// How a problem runs on GPUs: passes over its arrays, each pass cut into tiles.
 #pragma once
 
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "core/problem.h"
+#include "core/box.h"
+#include "core/fft_shape.h"
 #include "core/report.h"
 
 namespace fftlift {
 
-enum class HostArray : std::uint8_t { input, output, scratch };
+enum class ArrayRole : std::uint8_t { input, output, scratch };
 
 // The factors between the two halves of the four-step method.
 struct Twiddle {
@@ -26,14 +27,29 @@ struct Tiling {
   Bytes memory{};        // expected on each GPU
 };
 
+// One GPU's share of a pass whose arrays are on the GPUs.
+struct ShardWork {
+  Problem problem;  // its strides are not read
+  View from;
+  View to;
+};
+
+struct OnDevice {
+  Order order = Order::natural;                    // that the arrays are put in before the pass
+  std::vector<std::optional<ShardWork>> shards{};  // nothing for a GPU that has no share
+  bool is_one_array = false;
+  bool fills_output = false;  // so that its old contents need not be put in order
+};
+
 struct Pass {
   Problem problem;
-  HostArray from = HostArray::input;
-  HostArray to = HostArray::output;
+  ArrayRole from = ArrayRole::input;
+  ArrayRole to = ArrayRole::output;
   std::optional<Twiddle> twiddle{};
   // Host work between a real row's spectrum and that of the same numbers taken as complex pairs.
   bool folds = false;
   Tiling tiling{};
+  std::optional<OnDevice> on_device{};  // else the arrays are in host memory
 
   [[nodiscard]] Index tile_count() const;
   // The lengths of one tile, and its first position, on each batch axis. The last axis is fastest.
@@ -58,6 +74,11 @@ struct Limits {
 
 // Why no GPU can run `problem` whatever its memory, or null.
 const char* why_unsupported(const Problem& problem);
+
+// The same axes, but with the layout of one side on both.
+Problem in_place_on(Problem problem, Side side);
+// The transform along the axes from `first` up to `end`. The others become batch axes.
+Problem along_axes(Problem whole, Index first, Index end);
 
 // Uses all of the GPUs where the shape allows. The route is FFTW if nothing fits.
 Schedule make_schedule(const Problem& problem, const Limits& limits);

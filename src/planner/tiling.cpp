@@ -6,7 +6,7 @@
 #include <cstdlib>
 #include <numeric>
 
-#include "planner/tile_program.h"
+#include "planner/tile_kernels.h"
 
 namespace fftlift {
 namespace {
@@ -122,7 +122,7 @@ class Tiler {
     // A filter can afford larger tiles, as its next job keeps the link busy.
     const Bytes as_long_as_a_call = pass_.problem.filtered ? 512_KiB : 160_KiB;
     const Bytes hiding_calls =
-        as_long_as_a_call * make_tile_program(pass_, pass_.tiling.tile, {})[0].calls();
+        as_long_as_a_call * make_tile_kernels(pass_, pass_.tiling.tile, {})[0].calls();
     const Bytes balanced{static_cast<Index>(512 * std::sqrt(static_cast<double>(share.count)))};
     const Bytes target = std::min(share, std::max(balanced, hiding_calls));
     std::vector<Index>& tile = pass_.tiling.tile;
@@ -143,7 +143,7 @@ class Tiler {
 
   [[nodiscard]] Bytes lane_memory() const {
     const Index gpus = pass_.tiling.gpus;
-    return expected_memory(pass_, make_tile_program(pass_, pass_.tiling.tile, {gpus, gpus}));
+    return expected_memory(pass_, make_tile_kernels(pass_, pass_.tiling.tile, {gpus, gpus}));
   }
 
   [[nodiscard]] bool fits(Index lanes) const {

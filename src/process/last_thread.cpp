@@ -1,5 +1,6 @@
 #include "process/last_thread.h"
 
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -8,11 +9,11 @@
 #include <csignal>
 #include <cstdlib>
 
-#include "core/files.h"
 #include "core/text.h"
 #include "process/forks.h"
 #include "process/shield.h"
 #include "process/threads.h"
+#include "system/files.h"
 
 namespace fftlift {
 namespace {
@@ -51,12 +52,11 @@ bool is_helper(pid_t thread, std::string_view status) {
 // All but the calling one.
 ThreadCount count_threads() {
   ThreadCount count;
-  for (const auto& task : std::filesystem::directory_iterator("/proc/self/task")) {
-    const auto thread =
-        static_cast<pid_t>(parse_integer(task.path().filename().native()).value_or(0));
+  for (const pid_t thread : thread_ids()) {
     if (thread == thread_id()) continue;
     // A thread that cannot be read may have started another, so it counts until the next look.
-    const std::string status = read_file(task.path() / "status").value_or("");
+    const std::string status =
+        read_file(fmt::format("/proc/self/task/{}/status", thread)).value_or("");
     if (!field(status, "State:").starts_with('Z'))
       ++(is_helper(thread, status) ? count.helpers : count.programs);
   }

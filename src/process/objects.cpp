@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <exception>
 
-#include "core/mappings.h"
+#include "system/mappings.h"
 
 namespace fftlift {
 namespace {

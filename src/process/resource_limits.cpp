@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 #include <sys/resource.h>
 
-#include "core/host.h"
 #include "core/text.h"
+#include "system/host.h"
 
 namespace fftlift {
 namespace {

@@ -2,198 +2,189 @@
 
 #include <cstring>
 
-#include "core/host.h"
+#include "process/shield.h"
 #include "resident/error.h"
+#include "system/host.h"
 
 namespace fftlift::resident {
 namespace {
 
 // Only the first length decides, so the operands and the two sides of a transform always agree.
-Index shards_for(const Geometry& geometry, const Site& site) {
+Index shards_for(const Geometry& geometry, const Workspace& gpus) {
   const Index length = geometry.lengths[0];
-  if (geometry.lengths.size() > 1) return length >= shortest_sharded_axis ? site.gpus() : 1;
-  const bool crowds_one_gpu = real_size(geometry.precision) * 16 * length > site.gpu(0).bound();
+  if (geometry.lengths.size() > 1) return length >= shortest_sharded_axis ? gpus.size() : 1;
+  const bool crowds_one_gpu = real_size(geometry.precision) * 16 * length > gpus.gpu(0).bound();
   return crowds_one_gpu && geometry.storage != Storage::padded && length >= most_shards
-             ? site.gpus()
+             ? gpus.size()
              : 1;
-}
-
-// A shard's bytes within the whole array, padding and all.
-HostBox host_box(const Geometry& geometry, Order order, Index shards, Index shard) {
-  Geometry stored = geometry;
-  stored.spectral = true;
-  Layout layout = stored.layout();
-  const ShardBox box = stored.box(order, shards, shard);
-  Index first = 0;
-  for (std::size_t axis = 0; axis < box.slices.size(); ++axis) {
-    layout.extents[axis].length = box.slices[axis].count;
-    first += box.slices[axis].first * layout.extents[axis].stride;
-  }
-  HostBox host = pack(layout).box;
-  host.offset = real_size(geometry.precision) * first;
-  return host;
 }
 
 }  // namespace
 
-Array::Array(std::byte* host, Geometry geometry, std::shared_ptr<Site> site)
+ResidentArray::ResidentArray(std::byte* host, Geometry geometry, AddressRange field,
+                             std::shared_ptr<ResidentGpus> gpus)
     : range_(AddressRange::of(host, geometry.bytes())),
+      field_(field),
       geometry_(std::move(geometry)),
-      site_(std::move(site)) {
-  for (Index shard = 0, count = site_ ? shards_for(geometry_, *site_) : 0; shard < count; ++shard) {
-    shards_.push_back(site_->gpu(shard).reserve(geometry_.shard_capacity(count)));
-  }
+      gpus_(std::move(gpus)) {
+  if (gpus_)
+    device_ = std::make_unique<DeviceArray>(gpus_->workspace, geometry_,
+                                            shards_for(geometry_, gpus_->workspace));
 }
 
-Array::~Array() { leave_site(true); }
-
-bool Array::can_be_shuffled() const {
-  return shards() > 1 && geometry_.lengths.size() > 1 && !geometry_.has_padded_rows() &&
-         geometry_.shape()[1] >= shards() && site_->engine().may_shard();
+bool ResidentArray::can_be_shuffled() const {
+  return !geometry_.has_padded_rows() && geometry_.can_be_shuffled(shards()) &&
+         gpus_->engine->may_shard();
 }
 
-void Array::make_current_on_host() {
+void ResidentArray::make_current_on_host() {
   if (on_host_) return;
-  if (saved_) {
-    std::memcpy(host(), saved_.get(), range_.bytes().size());
-    return written_on_host();
-  }
-  if (!in_shards_) {
+  if (is_lost()) {
     throw Failure(
         FFTLIFT_LOST,
         "the array's contents were on a GPU that has failed, was reset, or belongs to the "
         "parent process");
   }
-  move(Side::out, host());
+  is_poisoned_ = false;
+  if (is_saved_) {
+    std::memcpy(host(), saved_.get(), range_.bytes().size());
+    is_saved_ = false;
+  } else {
+    copy(Side::out, host());
+  }
   on_host_ = true;
+  note_first_bytes();
 }
 
-void Array::make_current_in_shards() {
-  if (in_shards_) return;
+void ResidentArray::make_current_on_gpus() {
+  if (device_ && device_->is_valid()) return;
   make_current_on_host();
-  if (!site_) return;
-  order_ = Order::natural;
-  move(Side::in, host());
-  in_shards_ = true;
+  if (device_) copy(Side::in, host());
+  note_first_bytes();
 }
 
-void Array::move(Side side, std::byte* array) {
-  Engine& engine = site_->engine();
+void ResidentArray::copy(Side side, std::byte* array) {
+  flush();
+  Engine& engine = *gpus_->engine;
   const PinCache::Use use = engine.pins().use(AddressRange::of(array, range_.bytes()), side);
-  std::vector<HostBox> boxes;
-  for (Index shard = 0; shard < shards(); ++shard) {
-    boxes.push_back(host_box(geometry_, order_, shards(), shard));
-  }
-  Trip trip{.tiles = {{}}};
-  for (Index shard = 0; const HostBox& box : boxes) {
-    (side == Side::in ? trip.tiles[0].uploads : trip.tiles[0].downloads)
-        .push_back({array, &box, data(shard), &site_->gpu(shard), &site_->stream(shard),
-                    &site_->stream(shard), use.pinned() && suits_dma(box)});
-    ++shard;
-  }
-  site_->synchronize();
-  engine.mover().run(trip);
+  device_->copy(side, array, use.access(), engine.pipelines());
 }
 
-// Each GPU collects its new shard from all the old ones, then copies it over its own.
-void Array::put_in(Order order) {
-  make_current_in_shards();
-  if (order == order_ || shards() == 1) return;
-  Geometry stored = geometry_;
-  stored.spectral = true;
-  const std::vector<Index> shape = stored.shape();
-  const Bytes element = geometry_.bytes() / (shape[0] * shape[1]);
-  const Bytes capacity = geometry_.shard_capacity(shards());
-  std::vector<std::byte*> scratch;
-  for (Index shard = 0; shard < shards(); ++shard)
-    scratch.push_back(site_->scratch(shard, capacity));
-  site_->synchronize();
-  for (Index to = 0; to < shards(); ++to) {
-    const auto target = stored.box(order, shards(), to).slices;
-    for (Index from = 0; from < shards(); ++from) {
-      const auto source = stored.box(order_, shards(), from).slices;
-      const Slice rows = (order == Order::natural ? target : source)[0];
-      const Slice columns = (order == Order::natural ? source : target)[1];
-      const auto offset_in = [&](const std::vector<Slice>& box) {
-        return element *
-               ((rows.first - box[0].first) * box[1].count + columns.first - box[1].first);
-      };
-      site_->stream(to).copy({scratch[static_cast<std::size_t>(to)] + offset_in(target),
-                              data(from) + offset_in(source), element * columns.count, rows.count,
-                              element * target[1].count, element * source[1].count});
-    }
-  }
-  site_->synchronize();
-  overwrite_with([&] {
-    for (Index shard = 0; shard < shards(); ++shard) {
-      site_->stream(shard).copy({data(shard), scratch[static_cast<std::size_t>(shard)], capacity});
-    }
-  });
-  order_ = order;
-}
-
-void Array::lose() {
-  on_host_ = in_shards_ = false;
-  saved_.reset();
-}
-
-void Array::overwrite_with(FunctionRef<void()> work) {
+void ResidentArray::put_in(Order order) {
+  make_current_on_gpus();
+  if (order == this->order() || shards() == 1) return;
+  flush();
   try {
-    work();
+    device_->reorder(order);
   } catch (const std::exception& error) {
-    lose();
-    const auto* device_error = dynamic_cast<const DeviceError*>(&error);
-    if (device_error != nullptr && device_error->cause() == DeviceError::Cause::lost) throw;
-    throw Failure(FFTLIFT_LOST, std::string("the array was partly overwritten when this failed: ") +
-                                    error.what());
+    if (!is_lost()) throw;
+    rethrow_as_loss(error);
   }
 }
 
-void Array::written_on_host() {
-  saved_.reset();
+void ResidentArray::replicate() {
+  if (device_->has_replicas()) return;
+  make_current_on_host();
+  flush();
+  device_->replicate(host(), gpus_->engine->pipelines());
+}
+
+void ResidentArray::flush() const {
+  if (gpus_) gpus_->queue.flush({device_.get()});
+}
+
+void ResidentArray::written_on_host() {
+  lose();
   on_host_ = true;
-  in_shards_ = false;
+  is_poisoned_ = false;
 }
 
-void Array::written_in_shards(Order order) {
-  saved_.reset();
-  in_shards_ = site_ != nullptr;
-  on_host_ = !in_shards_;
-  order_ = shards() > 1 ? order : Order::natural;
+void ResidentArray::written_on_gpus(Order order) {
+  if (!device_) return written_on_host();
+  lose();
+  device_->written_in(order);
+  note_first_bytes();
 }
 
-void Array::leave_site(bool may_free) {
-  if (!site_) return;
-  if (may_free && !site_->engine().backend().was_reset()) {
-    for (Index shard = 0; shard < site_->gpus(); ++shard) drain(site_->stream(shard));
+void ResidentArray::set_domain(Domain domain) {
+  if (geometry_.storage != Storage::padded || domain == geometry_.domain) return;
+  flush();
+  geometry_.domain = domain;
+}
+
+void ResidentArray::lose() {
+  on_host_ = is_saved_ = is_fetched_ = false;
+  if (device_) device_->invalidate();
+}
+
+void ResidentArray::fetch() {
+  make_current_on_host();
+  is_fetched_ = true;
+}
+
+void ResidentArray::sent() {
+  written_on_host();
+  is_fetched_ = true;
+}
+
+void ResidentArray::poison_if_stale() {
+  if (is_fetched_ || is_poisoned_ || host_users_ > 0) return;
+  const std::size_t size = range_.bytes().size();
+  if (on_host_ && !(device_ && device_->is_valid())) {
+    std::memcpy(room_to_save(), host(), size);
+    is_saved_ = true;
   }
+  std::memset(host(), 0xff, size);
+  on_host_ = false;
+  is_poisoned_ = true;
+  note_first_bytes();
+}
+
+std::byte* ResidentArray::room_to_save() {
+  if (!saved_) saved_ = std::make_unique_for_overwrite<std::byte[]>(range_.bytes().size());
+  return saved_.get();
+}
+
+void ResidentArray::note_first_bytes() {
+  std::memcpy(first_bytes_.data(), host(), std::min(first_bytes_.size(), range_.bytes().size()));
+}
+
+bool ResidentArray::has_new_first_bytes() const {
+  return std::memcmp(first_bytes_.data(), host(),
+                     std::min(first_bytes_.size(), range_.bytes().size())) != 0;
+}
+
+void ResidentArray::leave_gpus(bool may_free) noexcept {
+  if (!gpus_) return;
   if (!may_free) {
     // Kept where a leak checker can see that it is meant.
     struct Abandoned {
-      std::shared_ptr<Site> site;
-      std::vector<Gpu::Block> shards;
+      std::shared_ptr<ResidentGpus> gpus;
+      DeviceArray* device;
       const Abandoned* next;
     };
     static constinit std::atomic<const Abandoned*> abandoned{nullptr};
-    abandoned = new Abandoned{site_, std::move(shards_), abandoned};
+    abandoned = new (std::nothrow) Abandoned{gpus_, device_.release(), abandoned};
+  } else if (gpus_->engine->backend().was_reset()) {
+    gpus_->queue.discard();
+  } else {
+    if (!succeeds([&] { flush(); })) gpus_->queue.discard();
+    gpus_->workspace.drain();
   }
-  shards_.clear();
-  site_.reset();
-  in_shards_ = false;
-  order_ = Order::natural;
+  device_.reset();
+  gpus_.reset();
 }
 
-void Array::save_and_leave_site() {
+void ResidentArray::save_and_leave_gpus() {
   try {
-    if (in_shards_ && !on_host_ && range_.bytes() <= available_host_memory()) {
-      auto copy = std::make_unique_for_overwrite<std::byte[]>(range_.bytes().size());
-      move(Side::out, copy.get());
-      saved_ = std::move(copy);
+    if (device_ && device_->is_valid() && !on_host_ && range_.bytes() <= available_host_memory()) {
+      copy(Side::out, room_to_save());
+      is_saved_ = true;
     }
   } catch (const std::exception& error) {
     log(LogLevel::info, error.what());  // its next use reports it lost
   }
-  leave_site(false);
+  leave_gpus(false);
 }
 
 }  // namespace fftlift::resident

@@ -4,6 +4,8 @@
 
 #include <stdexcept>
 
+#include "device/backend.h"
+
 namespace fftlift::resident {
 
 // What a function of fftlift.h reports.
@@ -16,5 +18,17 @@ class Failure : public std::runtime_error {
  private:
   fftlift_status status_;
 };
+
+inline void require(bool holds, const char* message) {
+  if (!holds) throw Failure(FFTLIFT_BAD_ARGUMENT, message);
+}
+
+// In the handler of an error that has spoilt an array. The loss of the device itself passes as it
+// is.
+[[noreturn]] inline void rethrow_as_loss(const std::exception& error) {
+  if (is_device_lost(error)) throw;
+  throw Failure(FFTLIFT_LOST,
+                std::string("the array was partly overwritten when this failed: ") + error.what());
+}
 
 }  // namespace fftlift::resident

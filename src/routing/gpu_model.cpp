@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "planner/tile_program.h"
+#include "core/link.h"
+#include "planner/tile_kernels.h"
 
 namespace fftlift {
 namespace {
@@ -75,7 +76,7 @@ Seconds pass_time(const Pass& pass, bool reused, const Machine& machine) {
     return traffic_of(pass.problem) /
            std::min(profile.copy_thread * 0.5 * copying_cores(machine), profile.host_memory);
   }
-  const TilePart part = make_tile_program(pass, tiling.tile, {tiling.gpus, tiling.gpus})[0];
+  const TilePart part = make_tile_kernels(pass, tiling.tile, {tiling.gpus, tiling.gpus})[0];
   const double tiles = as_real(product_of_lengths(pass.problem.batch)) /
                        as_real(product_of_lengths(pass.tile_problem(tiling.tile).batch));
   const double parts = tiles * (tiling.sharded ? tiling.gpus : 1);
@@ -88,9 +89,9 @@ Seconds pass_time(const Pass& pass, bool reused, const Machine& machine) {
   const bool pinned = reused && traffic >= smallest_pin * 2;
   const double threads = std::clamp(as_real(traffic / smallest_chunk), 1.0, copying_cores(machine));
   const Crossing up =
-      crossing_of(part.uploads, pinned && pass.from != HostArray::scratch, threads, machine);
+      crossing_of(part.uploads, pinned && pass.from != ArrayRole::scratch, threads, machine);
   const Crossing down =
-      crossing_of(part.downloads, pinned && pass.to != HostArray::scratch, threads, machine);
+      crossing_of(part.downloads, pinned && pass.to != ArrayRole::scratch, threads, machine);
 
   const Seconds compute = compute_time(pass.problem, links, machine);
   const auto in_turn = [&](const Crossing& side) {
@@ -134,12 +135,6 @@ GpuCost gpu_cost(const Schedule& schedule, const Machine& machine) {
   if (schedule.route == Route::fftw) return {};
   return {{gpu_time(schedule, true, machine), gpu_time(schedule, false, machine)},
           std::ssize(schedule.passes)};
-}
-
-bool suits_dma(const HostBox& box) {
-  // One call copies a run, or one axis of runs.
-  return box.outer.empty() || (box.run >= Bytes{128} &&
-                               (box.outer.size() == 1 || box.run * box.outer[0].length >= 128_KiB));
 }
 
 Schedule choose_schedule(const Problem& problem, const Limits& limits, Mode mode,

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "planner/program.h"
+#include "planner/kernel_list.h"
 #include "planner/real_kinds.h"
 
 namespace fftlift {

@@ -3,9 +3,9 @@
 
 #include "core/function_ref.h"
 #include "core/options.h"
+#include "core/profile.h"
 #include "core/resources.h"
 #include "planner/schedule.h"
-#include "routing/profile.h"
 
 namespace fftlift {
 

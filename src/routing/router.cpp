@@ -33,7 +33,6 @@ Seconds gain_of(const Costs& costs, const Use& use) {
 }
 
 constexpr Use best_for_gpu{.cached = false};
-constexpr Use new_arrays{.cached = false, .pinned = false};
 
 }  // namespace
 

@@ -36,6 +36,8 @@ struct Use {
   int parallel = 1;         // such executes that have cores of their own at once
 };
 
+inline constexpr Use new_arrays{.cached = false, .pinned = false};
+
 // What the Router remembers of one problem.
 class History {
  public:

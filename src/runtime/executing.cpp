@@ -1,13 +1,16 @@
 // What the runtime does when the program executes a plan that is not simply passed through.
 #include <fmt/format.h>
 
-#include "core/mappings.h"
+#include <bit>
+
 #include "core/notation.h"
 #include "core/text.h"
 #include "process/shield.h"
+#include "resident/attached.h"
 #include "runtime/calling_threads.h"
 #include "runtime/runtime.h"
 #include "runtime/verifier.h"
+#include "system/mappings.h"
 
 namespace fftlift {
 namespace {
@@ -17,20 +20,40 @@ bool has_untouched_output(const Problem& problem, const Arrays& arrays) {
   return output.bytes() >= 1_MiB && !is_in_memory(output.data() + output.bytes() / 2);
 }
 
+// Of all that a verdict on a repeated execute depends on.
+std::size_t key_of(const PlanInfo& plan, const Arrays& arrays) {
+  const std::array words{arrays.in[0], arrays.in[1], arrays.out[0], arrays.out[1],
+                         std::bit_cast<std::byte*>(plan.costs.fftw.reused.count())};
+  return std::hash<std::string_view>{}({reinterpret_cast<const char*>(words.data()), sizeof words});
+}
+
 }  // namespace
 
 // Nothing here has a destructor, as the thread may be cancelled at any point outside the shield.
-void Runtime::execute(const Plan& plan, const Arrays& arrays, FunctionRef<void()> run_fftw) {
+void Runtime::execute(const PlanInfo& plan, const Arrays& arrays, FunctionRef<void()> run_fftw) {
   record_of(plan);
+  bool is_done = false;
+  if (resident::attached_arrays > 0)
+    uncancellable([&] { is_done = execute_attached(plan, arrays, run_fftw); });
+  if (!is_done) execute_on_host(plan, arrays, run_fftw);
+}
+
+void Runtime::execute_on_host(const PlanInfo& plan, const Arrays& arrays,
+                              FunctionRef<void()> run_fftw) {
   const Stopwatch stopwatch;
   const auto run_on_cpu = [&] {
-    const fftw::Client::Plan* measured = plan.deferred ? plan.deferred->measured() : nullptr;
+    const fftw::OwnedPlan* measured = plan.deferred ? plan.deferred->measured() : nullptr;
     return measured != nullptr ? measured->execute(arrays) : run_fftw();
   };
   const bool is_observed =
       plan.state >= PlanState::observed && (explains_ || !lifecycle_.has_given_up());
   Verdict verdict = Verdict::slower;
-  if (is_observed) uncancellable([&] { verdict = lift(plan, arrays, run_on_cpu, stopwatch); });
+  if (is_observed && !explains_ && plan.record->last_slower == key_of(plan, arrays)) {
+    // It saves the shield's two system calls.
+    uncancellable([] { enter_execute(); });
+  } else if (is_observed) {
+    uncancellable([&] { verdict = lift(plan, arrays, run_on_cpu, stopwatch); });
+  }
   if (verdict == Verdict::gpu) return;
   if (plan.deferred) plan.deferred->note_cpu_execute();
   run_on_cpu();
@@ -40,7 +63,7 @@ void Runtime::execute(const Plan& plan, const Arrays& arrays, FunctionRef<void()
 }
 
 // Verdict::gpu means that it is done, and counted.
-Verdict Runtime::lift(const Plan& plan, const Arrays& arrays, FunctionRef<void()> run_fftw,
+Verdict Runtime::lift(const PlanInfo& plan, const Arrays& arrays, FunctionRef<void()> run_fftw,
                       const Stopwatch& stopwatch) {
   Decision decision;
   std::optional<Call> call;
@@ -58,7 +81,7 @@ Verdict Runtime::lift(const Plan& plan, const Arrays& arrays, FunctionRef<void()
       });
     } catch (const std::exception& error) {
       count_failure(error);
-      note_stay(plan, error.what());
+      note_obstacle(plan, error.what());
     }
   });
   if (!gpu_time) return decision.verdict == Verdict::gpu ? Verdict::slower : decision.verdict;
@@ -71,7 +94,7 @@ Verdict Runtime::lift(const Plan& plan, const Arrays& arrays, FunctionRef<void()
   return Verdict::gpu;
 }
 
-Runtime::Decision Runtime::decide(const Plan& plan, const Arrays& arrays) {
+Runtime::Decision Runtime::decide(const PlanInfo& plan, const Arrays& arrays) {
   const int callers = enter_execute();
   // Only the report asks this, as the answer may differ from run to run.
   const bool is_untouched = explains_ && has_untouched_output(plan.problem, arrays);
@@ -87,7 +110,9 @@ Runtime::Decision Runtime::decide(const Plan& plan, const Arrays& arrays) {
   if (lifecycle_.has_given_up() || plan.state != PlanState::candidate) return {};
 
   const Verdict verdict = router().route(plan.costs, use, record.history);
-  if (verdict != Verdict::gpu) note_stay(plan, verdict, plan.costs);
+  record.last_slower =
+      verdict == Verdict::slower && use.cached && !use.unmeasured ? key_of(plan, arrays) : 0;
+  if (verdict != Verdict::gpu) note_verdict(plan, verdict);
   if (verdict == Verdict::unpaid) {
     if (router().may_start()) lifecycle_.keep_from_children();
     if (!since_first_unpaid_) since_first_unpaid_.emplace();
@@ -99,31 +124,31 @@ Runtime::Decision Runtime::decide(const Plan& plan, const Arrays& arrays) {
 }
 
 // The Router is asked again, about the GPUs that are really there and the arrays' real state.
-bool Runtime::run_on_gpu(const Plan& plan, const Call& call, Use use) {
+bool Runtime::run_on_gpu(const PlanInfo& plan, const Call& call, Use use) {
   const Lifecycle::Access engine(lifecycle_);
   if (!engine) {
     // Unlike a lasting failure, a passing obstacle has no warning of its own.
     if (options_.mode == Mode::steady && lifecycle_.why_unavailable().empty())
       warn_once(engine.why_refused());
-    note_stay(plan, engine.why_refused());
+    note_obstacle(plan, engine.why_refused());
     return false;
   }
-  const auto itinerary = engine->itinerary(call.problem);
+  const auto schedule = engine->schedule_for(call.problem);
   const auto accepts = [&](const GpuCost& cost) {
     const Costs costs{plan.costs.fftw, cost};
     const LeafLock lock(mutex_);
     const Verdict verdict = router().compare(costs, use);
     if (verdict != Verdict::gpu && explains_)
       note_route(plan, Route::fftw,
-                 reason_for(verdict, costs, plan.cpu, itinerary->schedule.reason));
+                 reason_for(verdict, costs, plan.cpu, schedule->schedule.reason));
     return verdict == Verdict::gpu;
   };
   use.pinned = true;
-  if (!accepts(itinerary->cost)) return false;
-  const Claim claim = engine->claim(call);
-  use.pinned = claim.is_pinned();
-  if (!use.pinned && !accepts(itinerary->cost)) return false;
-  const Outcome outcome = engine->execute(itinerary, call, claim, accepts);
+  if (!accepts(schedule->cost)) return false;
+  const Operands operands = host_operands(call, engine->pins());
+  use.pinned = !operands.is_staged();
+  if (!use.pinned && !accepts(schedule->cost)) return false;
+  const Outcome outcome = engine->execute(schedule, operands, accepts);
 
   // The arrays hold the result now, so nothing may send this execute to FFTW as well.
   const auto count = [&]() noexcept {
@@ -131,20 +156,19 @@ bool Runtime::run_on_gpu(const Plan& plan, const Call& call, Use use) {
     ProblemReport& report = plan.record->report;
     if (report.gpu_executes++ == 0) renew_exit_handler();
     if (outcome.direct) ++report.direct_executes;
-    note_route(plan, outcome.itinerary->schedule.route, outcome.itinerary->schedule.reason);
+    note_route(plan, outcome.ran->schedule.route, outcome.ran->schedule.reason);
   };
   count();
   return true;
 }
 
-void Runtime::note_stay(const Plan& plan, const std::string& reason) {
+void Runtime::note_obstacle(const PlanInfo& plan, const std::string& reason) {
   const LeafLock lock(mutex_);
   note_route(plan, Route::fftw, reason);
 }
 
 void Runtime::count_failure(const std::exception& error) {
-  const auto* device_error = dynamic_cast<const DeviceError*>(&error);
-  if (device_error != nullptr && device_error->cause() == DeviceError::Cause::lost) {
+  if (is_device_lost(error)) {
     lifecycle_.give_up(fmt::format("the GPU failed ({})", error.what()));
     lifecycle_.say_why();
   } else {
@@ -156,18 +180,7 @@ void Runtime::warn_once(const std::string& why) {
   if (!has_warned_.exchange(true)) log(LogLevel::warn, "running a transform on FFTW: " + why);
 }
 
-void Runtime::count_resident(const Plan& plan, int gpus, Seconds time) {
-  if (record_of(plan) == nullptr) return;
-  {
-    const LeafLock lock(mutex_);
-    ++plan.record->report.gpu_executes;
-    ++plan.record->report.resident_executes;
-    note_route(plan, gpus > 1 ? Route::multi_gpu : Route::gpu, "its arrays are resident");
-  }
-  if (explains_) count_execute(plan, time, 1, true);
-}
-
-void Runtime::count_verification(const Plan& plan, const Verification& verification) {
+void Runtime::count_verification(const PlanInfo& plan, const Verification& verification) {
   const LeafLock lock(mutex_);
   Verification& total = plan.record->report.verification;
   if (verification.mismatches > 0 && total.mismatches == 0) {

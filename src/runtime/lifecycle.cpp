@@ -50,9 +50,9 @@ std::string Lifecycle::Access::why_refused() const {
   return obstacle_ != nullptr ? obstacle_ : lifecycle_.why_unavailable();
 }
 
-Lifecycle::Lifecycle(const Options& options, std::function<Profile()> profile,
-                     const Lifecycle* parent)
-    : options_(options), profile_(std::move(profile)) {
+Lifecycle::Lifecycle(const Options& options, std::shared_ptr<ArrayRegistry> registry,
+                     std::function<Profile()> profile, const Lifecycle* parent)
+    : options_(options), registry_(std::move(registry)), profile_(std::move(profile)) {
   if (parent == nullptr) return;
   is_kept_from_children_ = parent->is_kept_from_children_.load();
   if (parent->state_ == State::unavailable) {
@@ -124,7 +124,7 @@ void Lifecycle::start() {
   std::string failure;
   try {
     const LowDescriptorsTaken taken;
-    engine = std::make_shared<Engine>(options_, profile_());
+    engine = std::make_shared<Engine>(options_, profile_(), registry_);
     note_driver_descriptors();
   } catch (const std::exception& error) {
     failure = error.what();

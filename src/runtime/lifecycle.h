@@ -10,7 +10,7 @@
 
 namespace fftlift {
 
-// One for each process. Any shielded thread may use it.
+// One for each process, which owns its engine. Any shielded thread may use it.
 class Lifecycle {
  public:
   enum class Need : std::uint8_t {
@@ -46,7 +46,8 @@ class Lifecycle {
   };
 
   // `parent` is that of the process that this one was forked from, if it had one.
-  Lifecycle(const Options& options, std::function<Profile()> profile, const Lifecycle* parent);
+  Lifecycle(const Options& options, std::shared_ptr<ArrayRegistry> registry,
+            std::function<Profile()> profile, const Lifecycle* parent);
 
   // True once that is certain, and has been said.
   [[nodiscard]] bool has_given_up() const { return state_ == State::unavailable && has_said_why_; }
@@ -78,6 +79,7 @@ class Lifecycle {
   void replace(const std::shared_ptr<Engine>& reset) EXCLUDES(level::leaf);
 
   const Options& options_;
+  std::shared_ptr<ArrayRegistry> registry_;
   std::function<Profile()> profile_;
   std::atomic<State> state_{State::idle};
   std::atomic<bool> is_kept_from_children_{false};

@@ -19,7 +19,7 @@ bool holds(FunctionRef<bool()> question) {
   return succeeds([&] { answer = question(); }) && answer;
 }
 
-bool defer_measuring(Plan& plan) {
+bool defer_measuring(PlanInfo& plan) {
   return succeeds([&] {
     plan.deferred =
         std::make_unique<fftw::DeferredPlan>(plan.library, plan.problem, plan.arrays, plan.flags);
@@ -27,7 +27,7 @@ bool defer_measuring(Plan& plan) {
 }
 
 // If there is no room for scratch arrays, only a marked problem's arrays are spared.
-void* plan_on_scratch(Plan& plan, bool is_marked, PlanOnFftw plan_on_fftw) {
+void* plan_on_scratch(PlanInfo& plan, bool is_marked, PlanOnFftw plan_on_fftw) {
   if (defer_measuring(plan)) uncancellable([&] { plan.deferred->measure_while_planning(); });
   void* handle = plan_on_fftw(only_from_wisdom(plan.flags));
   const bool has_twin = plan.deferred && plan.deferred->measured() != nullptr;
@@ -41,7 +41,7 @@ void* plan_on_scratch(Plan& plan, bool is_marked, PlanOnFftw plan_on_fftw) {
 // Where plain FFTW would have had wisdom by now, it gives the measured plan whatever the flags, and
 // leaves the arrays alone, which may hold the program's data. That is so for a marked problem, and
 // may be for any other, as a part of a marked one.
-void* real_plan_for(Plan& plan, bool is_small, PlanOnFftw plan_on_fftw,
+void* real_plan_for(PlanInfo& plan, bool is_small, PlanOnFftw plan_on_fftw,
                     FunctionRef<bool()> goes_to_gpu) {
   const unsigned flags = plan.flags;
   const fftw::Library& library = plan.library;

@@ -11,7 +11,7 @@ using PlanOnFftw = FunctionRef<void*(unsigned flags)>;
 
 // `goes_to_gpu` is asked, shielded, only if FFTW is about to measure a candidate. If it agrees, the
 // handle is an estimated plan, and `plan.deferred` is set.
-void* real_plan_for(Plan& plan, bool is_small, PlanOnFftw plan_on_fftw,
+void* real_plan_for(PlanInfo& plan, bool is_small, PlanOnFftw plan_on_fftw,
                     FunctionRef<bool()> goes_to_gpu);
 
 }  // namespace fftlift

@@ -2,7 +2,7 @@
 
 namespace fftlift {
 
-void PlanTable::Buckets::add(const void* handle, Plan* plan) const {
+void PlanTable::Buckets::add(const void* handle, PlanInfo* plan) const {
   Node* node = find(handle, nullptr);
   if (node == nullptr) {
     Node& head = bucket_of(handle);
@@ -26,7 +26,7 @@ void PlanTable::grow() {
   buckets_ = larger.release();
 }
 
-void PlanTable::insert(const void* handle, std::unique_ptr<Plan>& plan) {
+void PlanTable::insert(const void* handle, std::unique_ptr<PlanInfo>& plan) {
   const ReentrantLock::Hold hold(changing_);
   if (buckets_ == nullptr || size_ >= buckets_.load()->first.size()) grow();
   ++size_;
@@ -34,13 +34,13 @@ void PlanTable::insert(const void* handle, std::unique_ptr<Plan>& plan) {
   if (plan.release()->is_followed()) ++followed_[hash_of(handle, followed_bits)];
 }
 
-std::unique_ptr<Plan> PlanTable::remove(const void* handle) noexcept {
+std::unique_ptr<PlanInfo> PlanTable::remove(const void* handle) noexcept {
   if (find(handle) == nullptr) return nullptr;
   const ReentrantLock::Hold hold(changing_);
   Node* node = buckets_.load()->find(handle, handle);
   node->handle.store(nullptr, std::memory_order_release);
   --size_;
-  std::unique_ptr<Plan> plan(node->plan.exchange(nullptr));
+  std::unique_ptr<PlanInfo> plan(node->plan.exchange(nullptr));
   if (plan->is_followed()) --followed_[hash_of(handle, followed_bits)];
   return plan;
 }

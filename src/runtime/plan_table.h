@@ -22,8 +22,8 @@ enum class PlanState : std::uint8_t {
 };
 
 // Once it is in the table, only the mutable members change.
-struct Plan {
-  Plan(Problem planned, const Arrays& on, unsigned planner_flags, const fftw::Library& by)
+struct PlanInfo {
+  PlanInfo(Problem planned, const Arrays& on, unsigned planner_flags, const fftw::Library& by)
       : problem(std::move(planned)), arrays(on), flags(planner_flags), library(by) {}
 
   Problem problem;  // as planned
@@ -54,22 +54,22 @@ struct Plan {
 // Finding takes no lock and writes nothing. Each step of a change leaves the table valid.
 class PlanTable {
  public:
-  [[nodiscard]] const Plan* find(const void* handle) const {
+  [[nodiscard]] const PlanInfo* find(const void* handle) const {
     const Buckets* buckets = buckets_.load(std::memory_order_acquire);
     const Node* node = buckets == nullptr ? nullptr : buckets->find(handle, handle);
     return node == nullptr ? nullptr : node->plan.load(std::memory_order_acquire);
   }
 
   // Null for most plans that are not followed, from a table that stays in the cache.
-  [[nodiscard]] const Plan* find_followed(const void* handle) const {
+  [[nodiscard]] const PlanInfo* find_followed(const void* handle) const {
     return followed_[hash_of(handle, followed_bits)].load(std::memory_order_relaxed) == 0
                ? nullptr
                : find(handle);
   }
 
   // There must be no entry for the handle. If this throws, `plan` is still the caller's.
-  void insert(const void* handle, std::unique_ptr<Plan>& plan);
-  std::unique_ptr<Plan> remove(const void* handle) noexcept;
+  void insert(const void* handle, std::unique_ptr<PlanInfo>& plan);
+  std::unique_ptr<PlanInfo> remove(const void* handle) noexcept;
 
  private:
   static constexpr unsigned followed_bits = 12;
@@ -80,7 +80,7 @@ class PlanTable {
 
   struct Node {
     std::atomic<const void*> handle{nullptr};
-    std::atomic<Plan*> plan{nullptr};
+    std::atomic<PlanInfo*> plan{nullptr};
     std::atomic<Node*> next{nullptr};
   };
 
@@ -100,7 +100,7 @@ class PlanTable {
       }
       return node;
     }
-    void add(const void* handle, Plan* plan) const;
+    void add(const void* handle, PlanInfo* plan) const;
   };
 
   void grow();

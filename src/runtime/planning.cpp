@@ -3,11 +3,11 @@
 #include <fftw3.h>
 #include <fmt/format.h>
 
-#include "core/host.h"
 #include "core/notation.h"
-#include "engine/profile_file.h"
 #include "process/shield.h"
 #include "runtime/runtime.h"
+#include "system/host.h"
+#include "system/profile_file.h"
 
 namespace fftlift {
 namespace {
@@ -21,23 +21,23 @@ CpuPlan cpu_plan_for(const fftw::Instance& instance, unsigned flags) {
   return cpu;
 }
 
-ReadingKey reading_key(const Plan& plan) {
+ReadingKey reading_key(const PlanInfo& plan) {
   const fftw::Instance& instance = plan.library.instance;
   return {&instance, plan.cpu.threads, plan.flags, instance.wisdom_changes};
 }
 
-// Zero if it cannot be skipped.
-Seconds expected_measuring(const Plan& plan) {
+// Nothing if it cannot be skipped.
+std::optional<Seconds> expected_measuring(const PlanInfo& plan) {
   const fftw::Library& library = plan.library;
   if (library.instance.vendor != fftw::Vendor::fftw ||
       !fftw::DeferredPlan::is_possible(library, plan.problem, plan.arrays))
-    return {};
+    return std::nullopt;
   return Router::measuring_time(plan.costs, Seconds{library.instance.time_limit});
 }
 
 }  // namespace
 
-void* Runtime::plan(Plan& plan, PlanOnFftw plan_on_fftw) {
+void* Runtime::plan(PlanInfo& plan, PlanOnFftw plan_on_fftw) {
   fftw::Instance& instance = plan.library.instance;
   plan.cpu = cpu_plan_for(instance, plan.flags);
   if (plan.cpu.measured) ++instance.wisdom_changes;
@@ -58,7 +58,7 @@ void* Runtime::plan(Plan& plan, PlanOnFftw plan_on_fftw) {
 }
 
 // Before FFTW has made its plan, so a good one is assumed unless the same was read before.
-void Runtime::assess(Plan& plan, bool is_small) {
+void Runtime::assess(PlanInfo& plan, bool is_small) {
   const Problem& problem = plan.problem;
   const LeafLock lock(mutex_);
   plan.record = records_.of(problem);
@@ -78,7 +78,7 @@ void Runtime::assess(Plan& plan, bool is_small) {
   admit(plan);
 }
 
-void Runtime::admit(Plan& plan) {
+void Runtime::admit(PlanInfo& plan) {
   const Verdict verdict = router().admit(plan.costs);
   const bool has_given_up = lifecycle_.has_given_up();
   plan.state =
@@ -88,15 +88,15 @@ void Runtime::admit(Plan& plan) {
   if (has_given_up) {
     note_route(plan, Route::fftw, lifecycle_.why_unavailable());
   } else if (verdict != Verdict::gpu || !plan.record->history.has_moved()) {
-    note_stay(plan, verdict == Verdict::gpu ? Verdict::unpaid : verdict, plan.costs);
+    note_verdict(plan, verdict == Verdict::gpu ? Verdict::unpaid : verdict);
   }
 }
 
-void Runtime::finish_planning(Plan& plan, const void* handle, Seconds planning_time) {
+void Runtime::finish_planning(PlanInfo& plan, const void* handle, Seconds planning_time) {
   if (explains_ && plan.cpu.measured && plan.state >= PlanState::observed) {
     const LeafLock lock(mutex_);
     ProblemReport& report = plan.record->report;
-    report.expected_measuring_time = expected_measuring(plan);
+    report.expected_measuring_time = expected_measuring(plan).value_or(Seconds{});
     if (!plan.deferred) report.measuring_time += planning_time;
   }
   if (plan.state >= PlanState::observed && !plan.deferred) read_fftws_plan(plan, handle);
@@ -112,7 +112,7 @@ void Runtime::finish_planning(Plan& plan, const void* handle, Seconds planning_t
       fmt::format("{} -> {}: {}", to_text(plan.problem), to_text(report.route), report.reason));
 }
 
-void Runtime::read_fftws_plan(Plan& plan, const void* handle) {
+void Runtime::read_fftws_plan(PlanInfo& plan, const void* handle) {
   if (!Router::reads_plan(options_.mode, plan.cpu) ||
       plan.library.instance.vendor != fftw::Vendor::fftw)
     return;
@@ -132,33 +132,33 @@ void Runtime::read_fftws_plan(Plan& plan, const void* handle) {
 }
 
 // Verifying compares speeds too, so it leaves FFTW the plan that the program asked for.
-bool Runtime::skips_measuring(const Plan& plan) {
-  const Seconds measuring = expected_measuring(plan);
-  if (options_.verify || measuring == Seconds{}) return false;
+bool Runtime::skips_measuring(const PlanInfo& plan) {
+  const auto measuring = expected_measuring(plan);
+  if (options_.verify || !measuring) return false;
   {
     const LeafLock lock(mutex_);
-    if (!router().skips_measuring(plan.costs, measuring)) return false;
+    if (!router().skips_measuring(plan.costs, *measuring)) return false;
   }
   return commit_to_gpu(plan);
 }
 
 // Starts CUDA and waits for it, to ask again about the GPUs that are really there.
-bool Runtime::commit_to_gpu(const Plan& plan) {
-  std::shared_ptr<Itinerary> itinerary;
+bool Runtime::commit_to_gpu(const PlanInfo& plan) {
+  std::shared_ptr<CostedSchedule> costed;
   std::string why_not;
   on_large_stack([&] {
     const Lifecycle::Access engine(lifecycle_);
-    if (engine) itinerary = engine->itinerary(plan.problem);
+    if (engine) costed = engine->schedule_for(plan.problem);
     why_not = engine.why_refused();
   });
   const LeafLock lock(mutex_);
-  if (!itinerary) {
+  if (!costed) {
     note_route(plan, Route::fftw, why_not);
     return false;
   }
-  const Costs costs{plan.costs.fftw, itinerary->cost};
+  const Costs costs{plan.costs.fftw, costed->cost};
   const Verdict verdict = router().compare(costs, {.pinned = false});
-  const Schedule& schedule = itinerary->schedule;
+  const Schedule& schedule = costed->schedule;
   note_route(plan, verdict == Verdict::gpu ? schedule.route : Route::fftw,
              reason_for(verdict, costs, plan.cpu, schedule.reason));
   if (verdict == Verdict::gpu) router().commit(plan.record->history);
@@ -166,7 +166,7 @@ bool Runtime::commit_to_gpu(const Plan& plan) {
 }
 
 // CUDA then starts, and cuFFT plans, while the program fills its arrays.
-void Runtime::start_if_needed(const Plan& plan) {
+void Runtime::start_if_needed(const PlanInfo& plan) {
   if (options_.mode == Mode::gpu) return static_cast<void>(commit_to_gpu(plan));
   {
     const LeafLock lock(mutex_);

@@ -2,11 +2,11 @@
 
 #include <fmt/format.h>
 
-#include "core/files.h"
-#include "core/job.h"
 #include "core/log.h"
 #include "core/notation.h"
 #include "core/text.h"
+#include "system/files.h"
+#include "system/job.h"
 
 namespace fftlift {
 

@@ -35,6 +35,8 @@ struct Record {
   History history{};
   bool is_prepared = false;  // its cuFFT plans have been asked for
   ProblemReport report{};
+  // If the GPU was the slower for the latest execute: what another would need to get that verdict.
+  std::atomic<std::size_t> last_slower{0};
   std::atomic<Route> last_route{Route::fftw};
   std::atomic<Index> executes{0};
   std::atomic<Index> nanoseconds{0};

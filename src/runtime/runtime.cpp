@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include "core/files.h"
 #include "core/notation.h"
 #include "core/text.h"
 #include "process/shield.h"
+#include "system/files.h"
 
 namespace fftlift {
 namespace {
@@ -40,8 +40,11 @@ Runtime::Runtime(const Runtime* parent)
       report_path_(parent != nullptr ? parent->report_path_ : report_path(options_)),
       explains_(has_reports() || logs(LogLevel::info)),
       is_forked_child_(parent != nullptr),
+      registry_(
+          std::make_shared<ArrayRegistry>(parent != nullptr ? parent->registry_.get() : nullptr)),
+      attached_(*registry_, parent != nullptr ? &parent->attached_ : nullptr),
       lifecycle_(
-          options_,
+          options_, registry_,
           [this] {
             const LeafLock lock(mutex_);
             return router().machine().profile;
@@ -54,7 +57,7 @@ Runtime::Runtime(const Runtime* parent)
   });
 }
 
-Record* Runtime::record_of(const Plan& plan) {
+Record* Runtime::record_of(const PlanInfo& plan) {
   if (const pid_t owner = plan.record_process; owner != 0 && owner != process_id()) {
     shielded([&] {
       const LeafLock lock(mutex_);
@@ -69,7 +72,7 @@ Record* Runtime::record_of(const Plan& plan) {
   return plan.record.get();
 }
 
-void Runtime::note_model(const Plan& plan, ProblemReport& report) {
+void Runtime::note_model(const PlanInfo& plan, ProblemReport& report) {
   report.threads = plan.cpu.threads;
   report.expected_fftw_time = plan.costs.fftw.reused;
   report.expected_cold_fftw_time = plan.costs.fftw.fresh;
@@ -77,12 +80,12 @@ void Runtime::note_model(const Plan& plan, ProblemReport& report) {
       Router::is_faster_on_gpu(plan.costs) ? plan.costs.gpu.times.reused : Seconds{};
 }
 
-Route Runtime::last_route(const Plan& plan) {
+Route Runtime::last_route(const PlanInfo& plan) {
   const Record* record = record_of(plan);
   return record != nullptr ? record->last_route.load() : Route::fftw;
 }
 
-void Runtime::note_route(const Plan& plan, Route route, const std::string& reason) const {
+void Runtime::note_route(const PlanInfo& plan, Route route, const std::string& reason) const {
   plan.record->last_route = route;
   ProblemReport& report = plan.record->report;
   if (!explains_ || (route == Route::fftw && report.gpu_executes > 0)) return;
@@ -94,12 +97,13 @@ void Runtime::note_route(const Plan& plan, Route route, const std::string& reaso
   report.reason = reason;
 }
 
-void Runtime::note_stay(const Plan& plan, Verdict verdict, const Costs& costs) const {
-  note_route(plan, Route::fftw,
-             explains_ ? reason_for(verdict, costs, plan.cpu, plan.record->schedule_reason) : "");
+void Runtime::note_verdict(const PlanInfo& plan, Verdict verdict) const {
+  note_route(
+      plan, Route::fftw,
+      explains_ ? reason_for(verdict, plan.costs, plan.cpu, plan.record->schedule_reason) : "");
 }
 
-void Runtime::count_execute(const Plan& plan, Seconds time, int callers, bool on_gpu) {
+void Runtime::count_execute(const PlanInfo& plan, Seconds time, int callers, bool on_gpu) {
   if (!plan.record) return;
   const Index nanoseconds = std::chrono::duration_cast<std::chrono::nanoseconds>(time).count();
   plan.record->executes.fetch_add(1, std::memory_order_relaxed);

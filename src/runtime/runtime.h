@@ -2,12 +2,14 @@
 #pragma once
 
 #include "core/function_ref.h"
+#include "resident/attached_arrays.h"
 #include "runtime/lifecycle.h"
 #include "runtime/measuring.h"
 #include "runtime/records.h"
 
 namespace fftlift {
 
+// It owns the Router, the records, the array registry and the engine's lifecycle.
 // Any thread may use it. `get`, `plan`, `execute` and `finish` shield themselves where they need
 // to, and the rest need a shielded caller.
 class Runtime {
@@ -21,29 +23,30 @@ class Runtime {
   static void finish();
 
   // The caller is using the real FFTW's planner.
-  void* plan(Plan& plan, PlanOnFftw plan_on_fftw);
+  void* plan(PlanInfo& plan, PlanOnFftw plan_on_fftw);
   // `run_fftw` is the program's own call.
-  void execute(const Plan& plan, const Arrays& arrays, FunctionRef<void()> run_fftw);
+  void execute(const PlanInfo& plan, const Arrays& arrays, FunctionRef<void()> run_fftw);
 
-  // For transforms that ran on a GPU by other ways.
-  void count_resident(const Plan& plan, int gpus, Seconds time) EXCLUDES(level::leaf);
   void count_failure(const std::exception& error);
-  [[nodiscard]] Route last_route(const Plan& plan);
+  [[nodiscard]] Route last_route(const PlanInfo& plan);
 
   [[nodiscard]] const Options& options() const { return options_; }
   [[nodiscard]] Lifecycle& lifecycle() { return lifecycle_; }
+  // Use them through a ResidentAccess.
+  [[nodiscard]] resident::AttachedArrays& attached() { return attached_; }
 
  private:
   explicit Runtime(const Runtime* parent);
 
   // In planning.cpp.
-  void assess(Plan& plan, bool is_small) EXCLUDES(level::leaf);
-  void admit(Plan& plan) REQUIRES(mutex_);
-  void finish_planning(Plan& plan, const void* handle, Seconds planning_time) EXCLUDES(level::leaf);
-  void read_fftws_plan(Plan& plan, const void* handle) EXCLUDES(level::leaf);
-  [[nodiscard]] bool skips_measuring(const Plan& plan) EXCLUDES(level::leaf);
-  bool commit_to_gpu(const Plan& plan) EXCLUDES(level::leaf);
-  void start_if_needed(const Plan& plan) EXCLUDES(level::leaf);
+  void assess(PlanInfo& plan, bool is_small) EXCLUDES(level::leaf);
+  void admit(PlanInfo& plan) REQUIRES(mutex_);
+  void finish_planning(PlanInfo& plan, const void* handle, Seconds planning_time)
+      EXCLUDES(level::leaf);
+  void read_fftws_plan(PlanInfo& plan, const void* handle) EXCLUDES(level::leaf);
+  [[nodiscard]] bool skips_measuring(const PlanInfo& plan) EXCLUDES(level::leaf);
+  bool commit_to_gpu(const PlanInfo& plan) EXCLUDES(level::leaf);
+  void start_if_needed(const PlanInfo& plan) EXCLUDES(level::leaf);
   [[nodiscard]] Router& router() REQUIRES(mutex_);
 
   // In executing.cpp.
@@ -51,21 +54,29 @@ class Runtime {
     Verdict verdict = Verdict::slower;
     Use use{};
   };
-  [[nodiscard]] Decision decide(const Plan& plan, const Arrays& arrays) EXCLUDES(level::leaf);
-  [[nodiscard]] Verdict lift(const Plan& plan, const Arrays& arrays, FunctionRef<void()> run_fftw,
-                             const Stopwatch& stopwatch);
-  [[nodiscard]] bool run_on_gpu(const Plan& plan, const Call& call, Use use) EXCLUDES(level::leaf);
-  void note_stay(const Plan& plan, const std::string& reason) EXCLUDES(level::leaf);
+  void execute_on_host(const PlanInfo& plan, const Arrays& arrays, FunctionRef<void()> run_fftw);
+  [[nodiscard]] Decision decide(const PlanInfo& plan, const Arrays& arrays) EXCLUDES(level::leaf);
+  [[nodiscard]] Verdict lift(const PlanInfo& plan, const Arrays& arrays,
+                             FunctionRef<void()> run_fftw, const Stopwatch& stopwatch);
+  [[nodiscard]] bool run_on_gpu(const PlanInfo& plan, const Call& call, Use use)
+      EXCLUDES(level::leaf);
+  void note_obstacle(const PlanInfo& plan, const std::string& reason) EXCLUDES(level::leaf);
   void warn_once(const std::string& why);
-  void count_verification(const Plan& plan, const Verification& verification) EXCLUDES(level::leaf);
+  void count_verification(const PlanInfo& plan, const Verification& verification)
+      EXCLUDES(level::leaf);
+
+  // In executing_resident.cpp. False, with nothing done, if no attached array is touched.
+  bool execute_attached(const PlanInfo& plan, const Arrays& arrays, FunctionRef<void()> run_fftw);
+  void count_resident(const PlanInfo& plan, int gpus, Seconds time) EXCLUDES(level::leaf);
 
   // Gives a plan from before a fork a record in this process. Null if the plan never had one.
-  Record* record_of(const Plan& plan) EXCLUDES(level::leaf);
-  static void note_model(const Plan& plan, ProblemReport& report);
+  Record* record_of(const PlanInfo& plan) EXCLUDES(level::leaf);
+  static void note_model(const PlanInfo& plan, ProblemReport& report);
   // A route other than FFTW is kept once it has been taken.
-  void note_route(const Plan& plan, Route route, const std::string& reason) const REQUIRES(mutex_);
-  void note_stay(const Plan& plan, Verdict verdict, const Costs& costs) const REQUIRES(mutex_);
-  void count_execute(const Plan& plan, Seconds time, int callers, bool on_gpu)
+  void note_route(const PlanInfo& plan, Route route, const std::string& reason) const
+      REQUIRES(mutex_);
+  void note_verdict(const PlanInfo& plan, Verdict verdict) const REQUIRES(mutex_);
+  void count_execute(const PlanInfo& plan, Seconds time, int callers, bool on_gpu)
       EXCLUDES(level::leaf);
   [[nodiscard]] bool has_reports() const { return !report_path_.empty() || !run_folder_.empty(); }
   [[nodiscard]] bool is_run_waiting() const;
@@ -80,6 +91,8 @@ class Runtime {
   const bool is_forked_child_;
   const Stopwatch since_start_{};
   const Seconds start_time_ = std::chrono::system_clock::now().time_since_epoch();
+  const std::shared_ptr<ArrayRegistry> registry_;
+  resident::AttachedArrays attached_;
   Lifecycle lifecycle_;
   // In seconds since the start.
   std::atomic<double> first_call_{-1};
@@ -89,6 +102,7 @@ class Runtime {
   std::atomic<bool> is_sample_urgent_{false};
   std::atomic<double> unpaid_time_{0};  // seconds in executes that a running GPU would have taken
   std::atomic<bool> has_warned_{false};
+  std::atomic<bool> has_warned_of_loss_{false};
   mutable LeafMutex mutex_;
   std::optional<Router> router_ GUARDED_BY(mutex_);
   Records records_ GUARDED_BY(mutex_);

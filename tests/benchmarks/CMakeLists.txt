@@ -6,7 +6,7 @@ function(add_benchmark name source)
 endfunction()
 
 add_benchmark(overhead overhead.cpp fftlift_cli ${FFTW_fftw3})
-add_benchmark(accuracy accuracy.cpp fftlift_test_support)
+add_benchmark(accuracy accuracy.cpp fftlift_cli fftlift_test_support)
 add_benchmark(known_spectrum known_spectrum.cpp fftlift_cli fftlift)
 add_benchmark(row_stream row_stream.cpp fftlift_cli fftlift)
 add_benchmark(start start.cpp fftlift_engine)

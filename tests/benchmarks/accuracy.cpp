@@ -2,15 +2,16 @@
 #include <fftw3.h>
 #include <fmt/format.h>
 
-#include "core/mappings.h"
+#include "cli/libraries.h"
 #include "core/notation.h"
 #include "fftw/client.h"
 #include "support/trial.h"
+#include "system/mappings.h"
 
 int main(int argc, char** argv) try {
   using namespace fftlift;
   const fftw::Client real = fftw::Client::real();
-  const fftw::Client lifted = fftw::Client::open({library_folder() / "libfftlift.so"});
+  const fftw::Client lifted = cli::open_libraries({library_folder() / "libfftlift.so"});
   fmt::print("| Problem | Precision | FFTW | fftlift | Ratio |\n| --- | --- | --: | --: | --: |\n");
   for (int i = 1; i < argc; ++i) {
     for (const char* precision : {"double", "float"}) {

@@ -4,9 +4,9 @@
 #include <cmath>
 #include <map>
 
-#include "core/files.h"
 #include "core/text.h"
 #include "support/timings.h"
+#include "system/files.h"
 
 namespace fftlift::test {
 namespace {

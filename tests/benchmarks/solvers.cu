@@ -1,4 +1,4 @@
-// solvers [SIDE]: fftlift against programs written for the GPU by hand, and against the same loops
+// solvers: fftlift against programs written for the GPU by hand, and against the same loops
 // on cuFFTW and FFTW.
 #include <cufftXt.h>
 #include <dlfcn.h>
@@ -6,6 +6,7 @@
 #include <cstring>
 #include <thread>
 
+#include "../../examples/navier_stokes.hpp"
 #include "../../examples/wave.hpp"
 
 namespace {
@@ -85,10 +86,17 @@ double wave_by_hand(Wave& w) {
   });
 }
 
-// The wave's two plans in another library, whose symbols fftlift must not take over.
+// A solver's two plans in another library, whose symbols fftlift must not take over.
 class OtherPlans {
  public:
-  OtherPlans(Wave& w, const char* file, int threads)
+  struct Batch {
+    int count;
+    double* real;
+    std::complex<double>* half;
+  };
+
+  // Planning overwrites the arrays.
+  OtherPlans(int n, Batch forward, Batch backward, const char* file, int threads)
       : library_(dlopen(file, RTLD_NOW | RTLD_DEEPBIND)) {
     if (library_ == nullptr) throw std::runtime_error(dlerror());
     if (threads > 1) {
@@ -96,13 +104,14 @@ class OtherPlans {
       find(fftw_plan_with_nthreads, "fftw_plan_with_nthreads")(threads);
       find(fftw_set_timelimit, "fftw_set_timelimit")(3);
     }
-    const int n = static_cast<int>(w.n);
-    const Wave::Real p = w.p;
-    forward_ = find(fftw_plan_dft_r2c_3d, "fftw_plan_dft_r2c_3d")(
-        n, n, n, w.p.data(), Wave::data(w.spectrum), FFTW_MEASURE);
-    backward_ = find(fftw_plan_dft_c2r_3d, "fftw_plan_dft_c2r_3d")(
-        n, n, n, Wave::data(w.derivative), w.work.data(), FFTW_MEASURE);
-    w.p = p;
+    const std::array lengths{n, n, n};
+    const int points = n * n * n, modes = n * n * (n / 2 + 1);
+    forward_ = find(fftw_plan_many_dft_r2c, "fftw_plan_many_dft_r2c")(
+        3, lengths.data(), forward.count, forward.real, nullptr, 1, points,
+        reinterpret_cast<fftw_complex*>(forward.half), nullptr, 1, modes, FFTW_MEASURE);
+    backward_ = find(fftw_plan_many_dft_c2r, "fftw_plan_many_dft_c2r")(
+        3, lengths.data(), backward.count, reinterpret_cast<fftw_complex*>(backward.half), nullptr,
+        1, modes, backward.real, nullptr, 1, points, FFTW_MEASURE);
   }
 
   void forward() const { find(fftw_execute, "fftw_execute")(forward_); }
@@ -119,14 +128,18 @@ class OtherPlans {
   fftw_plan backward_;
 };
 
-double wave_on_host(Wave& w, const OtherPlans& plans) {
-  return median_ms(1, [&] {
-    plain_step(w, plans, [](std::size_t count, auto body) {
-      const std::size_t cores = std::thread::hardware_concurrency();
+const int cores = static_cast<int>(std::thread::hardware_concurrency());
+constexpr const char* threaded_fftw = "libfftw3_threads.so.3";
+
+template <class Solver>
+double ms_on_host(Solver& solver, const OtherPlans& plans, int runs) {
+  return median_ms(runs, [&] {
+    plain_step(solver, plans, [](std::size_t count, auto body) {
       std::vector<std::thread> threads;
-      for (std::size_t core = 0; core < cores; ++core) {
+      for (int core = 0; core < cores; ++core) {
         threads.emplace_back([=] {
-          for (std::size_t i = count * core / cores; i < count * (core + 1) / cores; ++i) body(i);
+          for (std::size_t i = count * core / cores, end = count * (core + 1) / cores; i < end; ++i)
+            body(i);
         });
       }
       for (std::thread& thread : threads) thread.join();
@@ -134,17 +147,68 @@ double wave_on_host(Wave& w, const OtherPlans& plans) {
   });
 }
 
-void time_wave(int side) {
+double wave_on_host(Wave& w, const char* file, int threads) {
+  const Wave::Real p = w.p;
+  const OtherPlans plans(static_cast<int>(w.n), {1, w.p.data(), w.spectrum.data()},
+                         {1, w.work.data(), w.derivative.data()}, file, threads);
+  w.p = p;
+  return ms_on_host(w, plans, 1);
+}
+
+// Pointwise calls may wait for the next step, so each timed step has the last one's in place of its
+// own.
+void time_flow(int side) {
+  Flow flow(side);
+  const OtherPlans others(side, {3, flow.force.data(), flow.spectra.data()},
+                          {6, flow.fields.data(), flow.spectra.data()}, threaded_fftw, cores);
+  flow.start_with_vortex(others);
+  std::printf("Navier-Stokes %d^3, one step, ms:\n", side);
+  std::printf("  FFTW on %d threads %.1f\n", cores, ms_on_host(flow, others, 3));
+  const FlowPlans plans(flow);
+  const ResidentFlow resident(flow);
+  std::printf("  resident %.2f\n", median_ms(9, [&] { resident.step(plans); }));
+  std::printf("  its transforms alone %.2f\n", median_ms(9, [&] {
+                for (std::size_t stage = 0; stage < Flow::stages.size(); ++stage)
+                  plans.backward(), plans.forward();
+              }));
+  std::printf("  the velocity's norm %.3f\n",
+              median_ms(9, [&] { static_cast<void>(resident.norm()); }));
+}
+
+void time_wave(int side, bool has_peers) {
   Wave wave(side);
-  const int cores = static_cast<int>(std::thread::hardware_concurrency());
   std::printf("wave %d^3, one step, ms:\n", side);
-  std::printf("  FFTW on %d threads %.0f\n", cores,
-              wave_on_host(wave, OtherPlans(wave, "libfftw3_threads.so.3", cores)));
-  std::printf("  cuFFTW %.0f\n", wave_on_host(wave, OtherPlans(wave, FFTLIFT_CUFFTW, 1)));
+  if (has_peers) {
+    std::printf("  FFTW on %d threads %.0f\n", cores, wave_on_host(wave, threaded_fftw, cores));
+    std::printf("  cuFFTW %.0f\n", wave_on_host(wave, FFTLIFT_CUFFTW, 1));
+  }
   std::printf("  by hand %.2f\n", wave_by_hand(wave));
   const WavePlans plans(wave);
   const ResidentWave resident(wave);
   std::printf("  resident %.2f\n", median_ms(9, [&] { resident.step(plans); }));
+}
+
+// Single calls, against a copy within the GPU's memory.
+template <class Element>
+void time_calls(const char* name, std::ptrdiff_t n) {
+  std::vector<Element> x(n * n * n, 0.5), y = x, row(n, 0.5);
+  const std::size_t bytes = x.size() * sizeof(Element);
+  const auto from = on_device(x.data(), x.size()), to = on_device(x.data(), x.size());
+  const fftlift::Resident rx(x.data(), {n, n, n}), ry(y.data(), {n, n, n}),
+      column(row.data(), {n, 1});
+  std::printf("%s %td^3, GB/s:", name, n);
+  const auto rate = [&](const char* call, int arrays, auto work) {
+    // Asking for the shards launches a call that is being held back.
+    const double ms = median_ms(9, [&] { work(), static_cast<void>(ry.shards()); });
+    std::printf(" %s %.0f", call, arrays * bytes / ms / 1e6);
+  };
+  rate("copy", 2, [&] { cudaMemcpy(to.get(), from.get(), bytes, cudaMemcpyDefault); });
+  rate("axpby", 3, [&] { fftlift::axpby(ry, 0.5, rx, 0.25, ry); });
+  rate("broadcast", 2, [&] { fftlift::multiply(ry, rx, column); });
+  rate("divide", 3, [&] { fftlift::divide(ry, ry, rx); });
+  rate("dot", 2, [&] { fftlift::dot(rx, ry); });
+  rate("max_abs", 1, [&] { fftlift::max_abs(rx); });
+  std::puts("");
 }
 
 void time_cufftxt_memcpy(int n) {
@@ -169,9 +233,14 @@ void time_cufftxt_memcpy(int n) {
 
 }  // namespace
 
-int main(int argc, char** argv) try {
+int main() try {
   time_cufftxt_memcpy(256);
-  time_wave(argc > 1 ? std::atoi(argv[1]) : 512);
+  time_calls<float>("real floats", 500);
+  time_calls<double>("real doubles", 400);
+  time_calls<std::complex<float>>("complex floats", 400);
+  time_calls<std::complex<double>>("complex doubles", 320);
+  for (const int side : {512, 360, 96}) time_wave(side, side == 512);
+  for (const int side : {256, 180, 64}) time_flow(side);
 } catch (const std::exception& error) {
   std::puts(error.what());
   return 1;

@@ -10,12 +10,13 @@
 
 #include "benchmarks/ranks.h"
 #include "cli/bench_cases.h"
+#include "cli/libraries.h"
 #include "cli/timing.h"
-#include "core/host.h"
 #include "core/notation.h"
 #include "core/text.h"
 #include "engine/engine.h"
 #include "fftw/client.h"
+#include "system/host.h"
 
 namespace fftlift::test {
 namespace {
@@ -102,14 +103,13 @@ class Timer {
 
   bool time_gpu(Engine& engine, Timing& timing) {
     const Call call = bind(timing.problem, arena_.next(timing.problem));
-    const auto route = engine.itinerary(call.problem);
+    const auto route = engine.schedule_for(call.problem);
     if (route->schedule.route == Route::fftw) return false;
     for (int calls = 0; calls < 4; ++calls) engine.execute(call);
     timing.times.reused = median([&] { return ranks_.time([&] { engine.execute(call); }); });
     engine.pins().forget_all();
     timing.times.fresh = time_fresh(timing.problem, [&](const Arrays& fresh) {
-      engine.execute(route, bind(timing.problem, fresh), {},
-                     [](const GpuCost& /*cost*/) { return true; });
+      engine.execute(route, {{{{fresh.in}, {fresh.out}}}});
     });
     return true;
   }
@@ -138,9 +138,8 @@ class Timer {
 };
 
 fftw::Client open_fftw(const std::string& library, int threads) {
-  fftw::Client fftw = fftw::Client::open({fmt::format("libfftw3_{}.so.3", library),
-                                          fmt::format("libfftw3f_{}.so.3", library)})
-                          .remembering();
+  fftw::Client fftw = cli::with_cached_lookups(cli::open_libraries(
+      {fmt::format("libfftw3_{}.so.3", library), fmt::format("libfftw3f_{}.so.3", library)}));
   for (const Precision precision : {Precision::f32, Precision::f64}) {
     fftw.call(precision, "init_threads");
     fftw.call(precision, "plan_with_nthreads", threads);

@@ -1,4 +1,4 @@
-#include "engine/rig.h"
+#include "engine/test_engine.h"
 
 namespace fftlift::test {
 namespace {
@@ -22,31 +22,31 @@ BOOST_AUTO_TEST_CASE(random_problems_under_a_cap) {
                                   {3, 64_KiB},
                                   {on_cuda() ? 4 : 8, 16_KiB}}) {
     const Options options = capped(gpus, cap);
-    Rig rig(options);
+    TestEngine tester(options);
     const int count = draws(60);
-    auto routes = rig.check_random({.most_rank = 4, .most_batch_rank = 1, .elements = 24'000},
-                                   count, static_cast<unsigned>(gpus));
+    auto routes = tester.check_random({.most_rank = 4, .most_batch_rank = 1, .elements = 24'000},
+                                      count, static_cast<unsigned>(gpus));
     BOOST_TEST(routes[Route::out_of_core] >= count / 5);
-    BOOST_TEST((rig.engine().usage().peak_gpu_memory <= options.gpu_memory));
+    BOOST_TEST((tester.engine().usage().peak_gpu_memory <= options.gpu_memory));
   }
 }
 
 BOOST_AUTO_TEST_CASE(slabs_and_pencils_need_no_second_copy) {
-  Rig rig(capped(1, 64_KiB));
+  TestEngine tester(capped(1, 64_KiB));
   for (const char* problem :
        {"c2c:40x40x40", "c2c:250x256,inplace", "r2c:48x50x51,inplace", "c2r:48x50x52,inplace",
         "c2r:300x400", "dct2+dst1+dht:50x50x50,inplace", "c2c:65536", "r2c:131072", "c2r:120000"}) {
-    const Schedule schedule = rig.check(problem);
+    const Schedule schedule = tester.check(problem);
     BOOST_TEST((schedule.route == Route::out_of_core && schedule.host_scratch == Bytes{}), problem);
   }
 }
 
 BOOST_AUTO_TEST_CASE(long_rows_in_place_go_through_scratch) {
-  Rig rig(capped(2, 64_KiB));
+  TestEngine tester(capped(2, 64_KiB));
   for (const char* problem :
        {"c2c:65536,inplace", "c2c:60000,backward,float,inplace,batch=2", "r2c:100000,inplace",
         "c2r:100000,inplace", "c2r:100800,preserve,stride=2", "c2c:3x30000"}) {
-    const Schedule schedule = rig.check(problem);
+    const Schedule schedule = tester.check(problem);
     BOOST_TEST((schedule.route == Route::out_of_core), problem);
   }
 }
@@ -57,18 +57,18 @@ BOOST_AUTO_TEST_SUITE_END()
 BOOST_AUTO_TEST_SUITE(crowded)
 
 BOOST_AUTO_TEST_CASE(memory_taken_after_planning_leads_to_another_route) {
-  Rig rig;
-  BOOST_TEST((rig.check("c2c:64x64x64").route == Route::gpu));
-  Gpu& gpu = *rig.engine().gpus()[0];
+  TestEngine tester;
+  BOOST_TEST((tester.check("c2c:64x64x64").route == Route::gpu));
+  Gpu& gpu = *tester.engine().gpus()[0];
   gpu.free_idle_memory();
   // Behind the pool's back, as another process would.
   std::vector<std::unique_ptr<DeviceMemory>> taken;
   const ScopedEnvironment simulated(Variables{{"FFTLIFT_SIM_TAKEN", "4095M"}});
   if (on_cuda()) {
-    taken.push_back(rig.engine().backend().allocate(
-        gpu.id(), rig.engine().backend().free_memory(gpu.id()) - 256_MiB));
+    taken.push_back(tester.engine().backend().allocate(
+        gpu.id(), tester.engine().backend().free_memory(gpu.id()) - 256_MiB));
   }
-  const Schedule schedule = rig.check(on_cuda() ? "c2c:256x256x256" : "c2c:64x64x64");
+  const Schedule schedule = tester.check(on_cuda() ? "c2c:256x256x256" : "c2c:64x64x64");
   BOOST_TEST((schedule.route == Route::out_of_core));
 }
 

@@ -5,7 +5,7 @@
 
 #include <atomic>
 
-#include "engine/rig.h"
+#include "engine/test_engine.h"
 
 namespace fftlift::test {
 namespace {
@@ -32,10 +32,10 @@ std::array<double, 2 * length> static_array;
 
 }  // namespace
 
-class PinRig : public Rig {
+class PinTester : public TestEngine {
  public:
-  explicit PinRig(const Options& options = options_for())
-      : Rig(options, {{"FFTLIFT_SIM_PAGES", "1"}}) {}
+  explicit PinTester(const Options& options = options_for())
+      : TestEngine(options, {{"FFTLIFT_SIM_PAGES", "1"}}) {}
 
   // Transforms an impulse of a new height in place. Returns whether DMA used the array itself.
   bool transform(void* array) {
@@ -64,20 +64,20 @@ class PinRig : public Rig {
 
 BOOST_AUTO_TEST_SUITE(pinning, *needs("userfaultfd", has_page_watch))
 
-BOOST_FIXTURE_TEST_CASE(an_array_is_pinned_once_it_has_come_back, PinRig) {
+BOOST_FIXTURE_TEST_CASE(an_array_is_pinned_once_it_has_come_back, PinTester) {
   std::vector<double> array(2 * length);
   for (void* each : {static_cast<void*>(array.data()), static_cast<void*>(static_array.data())}) {
     for (int turn = 0; turn < 6; ++turn) BOOST_TEST(transform(each) == (turn >= 3));
   }
 }
 
-BOOST_FIXTURE_TEST_CASE(a_large_array_may_start_inside_a_cache_line, Rig) {
+BOOST_FIXTURE_TEST_CASE(a_large_array_may_start_inside_a_cache_line, TestEngine) {
   Trial trial(parse_problem("c2c:512x512,inplace"), test_seed());
   BOOST_REQUIRE(reinterpret_cast<std::uintptr_t>(trial.call().arrays.out[0]) % 16 != 0);
   for (int turns = 0; !check(trial).direct; trial.refill()) BOOST_REQUIRE(++turns < 16);
 }
 
-BOOST_FIXTURE_TEST_CASE(every_way_to_lose_the_pages_is_seen, PinRig) {
+BOOST_FIXTURE_TEST_CASE(every_way_to_lose_the_pages_is_seen, PinTester) {
   const std::map<std::string, std::function<void(void*)>> changes{
       {"munmap", [](void* at) { munmap(at, size), map(at, MAP_PRIVATE | MAP_FIXED); }},
       {"MAP_FIXED", [](void* at) { map(at, MAP_PRIVATE | MAP_FIXED); }},
@@ -102,7 +102,7 @@ BOOST_FIXTURE_TEST_CASE(every_way_to_lose_the_pages_is_seen, PinRig) {
   }
 }
 
-BOOST_FIXTURE_TEST_CASE(free_realloc_and_heap_trimming, PinRig) {
+BOOST_FIXTURE_TEST_CASE(free_realloc_and_heap_trimming, PinTester) {
   for (const int mmap_threshold : {1 << 16, 1 << 24}) {
     mallopt(M_MMAP_THRESHOLD, mmap_threshold);
     for (int turn = 0; turn < 4; ++turn) {
@@ -120,7 +120,7 @@ BOOST_FIXTURE_TEST_CASE(free_realloc_and_heap_trimming, PinRig) {
   }
 }
 
-BOOST_FIXTURE_TEST_CASE(watching_does_not_split_a_mapping, PinRig) {
+BOOST_FIXTURE_TEST_CASE(watching_does_not_split_a_mapping, PinTester) {
   void* larger = map(nullptr, MAP_PRIVATE, 3 * size);
   pin(static_cast<char*>(larger) + size);
   void* grown = mremap(larger, 3 * size, 6 * size, MREMAP_MAYMOVE);
@@ -128,13 +128,13 @@ BOOST_FIXTURE_TEST_CASE(watching_does_not_split_a_mapping, PinRig) {
   munmap(grown, 6 * size);
 }
 
-BOOST_FIXTURE_TEST_CASE(shared_memory_goes_through_the_slots, PinRig) {
+BOOST_FIXTURE_TEST_CASE(shared_memory_goes_through_the_slots, PinTester) {
   void* array = map(nullptr, MAP_SHARED);
   for (int turn = 0; turn < 12; ++turn) BOOST_TEST(!transform(array));
   munmap(array, size);
 }
 
-BOOST_FIXTURE_TEST_CASE(racing_threads_get_each_others_addresses, PinRig) {
+BOOST_FIXTURE_TEST_CASE(racing_threads_get_each_others_addresses, PinTester) {
   std::atomic<int> direct{0};
   std::atomic<int> stale{0};
   {
@@ -164,16 +164,16 @@ BOOST_FIXTURE_TEST_CASE(racing_threads_get_each_others_addresses, PinRig) {
 BOOST_AUTO_TEST_CASE(the_bound_evicts_the_least_recently_used) {
   Options options = options_for();
   options.pinned_memory = Bytes{2 * size};
-  PinRig rig(options);
+  PinTester tester(options);
   std::vector<std::vector<double>> arrays(3, std::vector<double>(2 * length));
-  for (auto& array : arrays) rig.pin(array.data());
-  BOOST_TEST(rig.transform(arrays[1].data()));
-  BOOST_TEST(!rig.transform(arrays[0].data()));
+  for (auto& array : arrays) tester.pin(array.data());
+  BOOST_TEST(tester.transform(arrays[1].data()));
+  BOOST_TEST(!tester.transform(arrays[0].data()));
   // A loop over all three keeps the two that it has.
   for (int turn = 0; turn < 8; ++turn) {
-    BOOST_TEST(rig.transform(arrays[2].data()));
-    BOOST_TEST(rig.transform(arrays[1].data()));
-    BOOST_TEST(!rig.transform(arrays[0].data()));
+    BOOST_TEST(tester.transform(arrays[2].data()));
+    BOOST_TEST(tester.transform(arrays[1].data()));
+    BOOST_TEST(!tester.transform(arrays[0].data()));
   }
 }
 

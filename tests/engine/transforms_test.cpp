@@ -1,11 +1,11 @@
 // Every kind and layout on one GPU.
 #include <fmt/format.h>
 
-#include "engine/rig.h"
+#include "engine/test_engine.h"
 
 namespace fftlift::test {
 
-BOOST_FIXTURE_TEST_SUITE(transforms, Rig)
+BOOST_FIXTURE_TEST_SUITE(transforms, TestEngine)
 
 BOOST_AUTO_TEST_CASE(random_problems) {
   const int count = draws(600);

@@ -2,8 +2,8 @@
 #include <csignal>
 #include <nlohmann/json.hpp>
 
-#include "core/files.h"
 #include "support/conditions.h"
+#include "system/files.h"
 
 namespace fftlift::test {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <csignal>
 
-#include "engine/rig.h"
+#include "engine/test_engine.h"
 #include "support/conditions.h"
 
 namespace fftlift::test {
@@ -89,11 +89,11 @@ BOOST_AUTO_TEST_CASE(nothing_leaks_and_the_input_stays_whole) {
       try {
         Options options = options_for(gpus);
         options.gpu_memory = 128_KiB;
-        Rig rig(options, failing_at(call, call % 2 == 0));
+        TestEngine tester(options, failing_at(call, call % 2 == 0));
         // By the last turn the arrays are pinned.
-        for (int turn = 0; turn < 4; ++turn) rig.run(trial.call());
+        for (int turn = 0; turn < 4; ++turn) tester.run(trial.call());
       } catch (const DeviceError&) {
-        Rig().run(trial.call());
+        TestEngine().run(trial.call());
       }
       BOOST_TEST(trial.complaint() == "", problem << ", call " << call);
     }

@@ -1,8 +1,8 @@
 // Each caller keeps the FFTW that it would have had, and each handle is that FFTW's own.
 #include <boost/test/data/test_case.hpp>
 
-#include "core/files.h"
 #include "support/same_as_plain.h"
+#include "system/files.h"
 
 namespace fftlift::test {
 namespace {

@@ -1,6 +1,6 @@
 // Where a whole program's transforms run, in the modes that choose.
-#include "core/host.h"
 #include "support/same_as_plain.h"
+#include "system/host.h"
 
 namespace fftlift::test {
 namespace {

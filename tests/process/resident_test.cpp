@@ -1,3 +1,5 @@
+#include "core/pointwise.h"
+#include "core/text.h"
 #include "support/conditions.h"
 
 namespace fftlift::test {
@@ -16,11 +18,11 @@ Finished expect_success(const Command& command, int gpus, Variables more = {}) {
   return finished;
 }
 
-void expect_resident_example(const Command& command) {
+void expect_resident_example(const Command& command, Index to_set_up = 0) {
   for (const int gpus : {0, 1, 2}) {
     const Finished finished = expect_success(command, gpus);
     BOOST_TEST(finished.total(&ProblemReport::resident_executes) ==
-               (gpus == 0 ? 0 : finished.total(&ProblemReport::executes) / 2));
+               (gpus == 0 ? 0 : (finished.total(&ProblemReport::executes) - to_set_up) / 2));
     BOOST_TEST((finished.reports.at(0).usage.sharded_transforms > 0) == (gpus > 1));
   }
 }
@@ -54,6 +56,97 @@ BOOST_AUTO_TEST_CASE(mixed_arrays_misuse_and_filters) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(chains_of_pointwise_calls_with_broadcasting) {
+  for (const int gpus : {0, 1, 3})
+    expect_success({program("resident"), "pointwise", std::to_string(test_seed())}, gpus);
+}
+
+BOOST_AUTO_TEST_CASE(reductions_repeat_bit_for_bit) {
+  for (const int gpus : {0, 1, 3}) {
+    const auto printed = [&](const char* order_of_work) {
+      return expect_success({program("resident"), "reductions"}, gpus,
+                            {{"FFTLIFT_SIM_SEED", order_of_work}})
+          .out;
+    };
+    BOOST_TEST(printed("1") == printed("2"));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(r2r_and_partial_transforms_stay_on_the_gpus) {
+  for (const int gpus : {1, 2, 3}) {
+    const Finished finished = expect_success(
+        {program("resident"), "partial_transforms", std::to_string(test_seed())}, gpus);
+    BOOST_TEST(std::to_string(finished.total(&ProblemReport::resident_executes)) == finished.out);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(vector_fields) {
+  for (const int gpus : {0, 1, 2}) {
+    const Finished finished = expect_success({program("resident"), "vector_fields"}, gpus);
+    BOOST_TEST(finished.total(&ProblemReport::resident_executes) == (gpus == 0 ? 0 : 3));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(vector_fields_in_fortran, *needs_program("resident_fields")) {
+  for (const int gpus : {0, 1, 2}) {
+    const Finished finished =
+        run({program("resident_fields")},
+            on_device({{"FFTLIFT_MODE", gpus == 0 ? "fftw" : "auto"}}, std::max(gpus, 1)));
+    BOOST_TEST((finished.status == 0 && finished.warnings() == 0), finished.err);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_freed_array_is_detached) {
+  for (const int gpus : {0, 1, 2}) {
+    const Finished finished = expect_success({program("resident"), "freed_arrays"}, gpus);
+    BOOST_TEST((finished.warnings() == 1 && finished.says("freed without fftlift_release")),
+               finished.err);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_forgotten_send_is_named) {
+  BOOST_TEST(expect_success({program("resident"), "forgotten_send"}, 1).says("call fftlift_send"));
+}
+
+BOOST_AUTO_TEST_CASE(verifying_poisons_stale_host_copies) {
+  for (const int gpus : {0, 1, 2}) {
+    for (const char* name : {"forgotten_fetch", "mixed_arrays", "vector_fields", "work_at_exit"})
+      BOOST_TEST(
+          expect_success({program("resident"), name}, gpus, {{"FFTLIFT_VERIFY", "1"}}).warnings() ==
+          0);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(verifying_checks_resident_executes) {
+  for (const int gpus : {1, 2}) {
+    const Finished finished =
+        expect_success({program("resident"), "arithmetic"}, gpus, {{"FFTLIFT_VERIFY", "1"}});
+    for (const ProblemReport& plan : finished.reports.at(0).plans) {
+      BOOST_TEST((plan.verification.executes == plan.executes &&
+                  plan.resident_executes == plan.executes && plan.verification.mismatches == 0),
+                 plan.problem);
+    }
+  }
+}
+
+BOOST_AUTO_TEST_CASE(verifying_replaces_a_wrong_resident_result, *needs_simulation()) {
+  BOOST_TEST(expect_success({program("resident"), "steady_loop", "2"}, 1,
+                            {{"FFTLIFT_VERIFY", "1"}, {"FFTLIFT_SIM_WRONG", "element"}})
+                 .says("MISMATCH"));
+}
+
+BOOST_AUTO_TEST_CASE(neighbouring_pointwise_calls_are_one_kernel, *needs_simulation()) {
+  const auto kernels = [](const char* steps) {
+    const std::string trace =
+        expect_success({program("wave"), "8", steps}, 1, {{"FFTLIFT_SIM_TRACE", "1"}}).err;
+    for (const char* name : {"upload", "compute", "download"})
+      BOOST_TEST(trace.find(name) != std::string::npos);
+    return std::ranges::count(split(trace, "\n"), "simulated device: range pointwise");
+  };
+  // Of nine calls a step, the last four that update the pressure are fused.
+  BOOST_TEST(kernels("3") - kernels("2") == 6);
+}
+
 BOOST_AUTO_TEST_CASE(too_little_memory) {
   expect_success({program("resident"), "too_large"}, 1, {{"FFTLIFT_GPU_MEMORY", "1M"}});
 }
@@ -85,6 +178,23 @@ BOOST_AUTO_TEST_CASE(without_a_gpu_it_runs_on_the_host) {
 }
 
 BOOST_AUTO_TEST_CASE(wave_example) { expect_resident_example({program("wave"), "36", "2"}); }
+
+BOOST_AUTO_TEST_CASE(navier_stokes_example) {
+  expect_resident_example({program("navier_stokes"), "32", "1"}, 2);
+}
+
+BOOST_AUTO_TEST_CASE(navier_stokes_moves_only_scalars) {
+  for (const int gpus : {1, 2}) {
+    const auto usage = [&](const char* steps) {
+      const Command command{program("navier_stokes"), "32", steps};
+      return run(command, on_device({{"FFTLIFT_MODE", "auto"}}, gpus)).reports.at(0).usage;
+    };
+    const DeviceUsage once = usage("1");
+    const DeviceUsage twice = usage("2");
+    BOOST_TEST((twice.link_traffic - once.link_traffic == Bytes{sizeof(Scalar)} * 3 * gpus));
+    BOOST_TEST(twice.allocations == once.allocations);
+  }
+}
 
 BOOST_AUTO_TEST_CASE(split_step_example) {
   expect_resident_example({program(on_cuda() ? "split_step" : "split_step_host")});

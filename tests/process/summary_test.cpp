@@ -1,9 +1,9 @@
 // What tells a user whether fftlift will help: --summary, and doctor on a program.
 #include <csignal>
 
-#include "core/files.h"
 #include "core/text.h"
 #include "support/same_as_plain.h"
+#include "system/files.h"
 
 namespace fftlift::test {
 namespace {

@@ -38,7 +38,7 @@ target_link_libraries(cases_module PRIVATE cases_objects ${plain_fftw})
 add_executable(plugin_host plugin_host.c)
 target_link_libraries(plugin_host PRIVATE ${CMAKE_DL_LIBS})
 
-add_executable(resident resident.cpp)
+add_executable(resident resident.cpp resident_memory.cpp resident_solver.cpp)
 target_link_libraries(resident PRIVATE fftlift ${FFTW_fftw3l} ${CMAKE_DL_LIBS})
 
 # The sanitizers know nothing of the runtimes that the rest bring.
@@ -100,6 +100,8 @@ endif()
 
 if(CMAKE_Fortran_COMPILER_ID STREQUAL GNU)
   set(include_fftw -I${FFTW_INCLUDE_DIR})
+  add_executable(resident_fields ${PROJECT_SOURCE_DIR}/include/fftlift/fftlift.f90 resident_fields.f90)
+  target_link_libraries(resident_fields PRIVATE fftlift)
   add_both_ways(modern SOURCES modern.f90 OPTIONS ${include_fftw})
   add_both_ways(legacy SOURCES legacy.f90 OPTIONS ${include_fftw})
   add_both_ways(legacy_two_underscores SOURCES legacy.f90 OPTIONS ${include_fftw} -fsecond-underscore)

@@ -63,7 +63,13 @@ class SimBackend final : public Backend {
   std::vector<DeviceInfo> devices() override {
     const auto lock = world_.call();
     std::vector<DeviceInfo> infos(static_cast<std::size_t>(world_.device_count),
-                                  {"simulated device", world_.memory, 0, -1, 67e12, 34e12});
+                                  {"simulated device",
+                                   world_.memory,
+                                   0,
+                                   -1,
+                                   67e12,
+                                   34e12,
+                                   {world_.reads_in_place ? 450e9 : 0}});
     for (int number = 0; DeviceInfo & info : infos) {
       if (world_.unlike) info.architecture = info.numa_node = number++;
     }
@@ -98,6 +104,9 @@ class SimBackend final : public Backend {
   void restore_context(void* /*context*/) noexcept override {}
   bool was_reset() noexcept override { return world_.was_reset(); }
   bool program_uses_devices() override { return false; }
+  HostAccess host_access() override {
+    return world_.reads_in_place ? HostAccess::in_place : HostAccess::pinned;
+  }
 
   std::unique_ptr<DeviceMemory> allocate(DeviceId device, Bytes bytes) override {
     const auto lock = world_.call(Cause::no_memory);

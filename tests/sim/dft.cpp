@@ -135,8 +135,9 @@ void store(const FftShape& shape, const Number* rows, Real* to) {
       if (pairs_rows) value = value + partner[i] * (std::numeric_limits<Real>::epsilon() / 4);
       // What is not Hermitian in the DC and Nyquist planes shows up in the result.
       if (real) value.re += value.im / 8;
-      store_operand<Real>({real ? shape.real_pitch() : 2 * columns, !real}, to, row, i,
-                          {static_cast<Real>(value.re), static_cast<Real>(value.im)});
+      Real* element = to + (real ? row * shape.real_pitch() + i : 2 * (row * columns + i));
+      element[0] = static_cast<Real>(value.re);
+      if (!real) element[1] = static_cast<Real>(value.im);
     }
   }
 }

@@ -8,8 +8,8 @@
 #include <cstring>
 #include <vector>
 
-#include "core/mappings.h"
 #include "sim/world.h"
+#include "system/mappings.h"
 
 namespace fftlift::sim {
 

@@ -39,6 +39,15 @@ AddressRange written_by(const Step& step, const std::byte* to) {
   return layout.span(to);
 }
 
+void require_on_device(const World& world, const Operand& operand, Precision precision,
+                       Triple shape) {
+  const auto& [i, j, k] = operand.strides;
+  const Layout layout{precision,
+                      operand.is_complex ? Element::interleaved : Element::real,
+                      {{shape.i, i}, {shape.j, j}, {shape.k, k}}};
+  world.require_device_memory(operand.data, layout.span(operand.data).bytes());
+}
+
 class SimStream final : public Stream {
  public:
   SimStream(World& world, DeviceId device) : world_(world), device_(device) {}
@@ -55,7 +64,8 @@ class SimStream final : public Stream {
       for (const auto& [start, pitch] : {std::pair<const std::byte*, Bytes>{copy.to, copy.to_pitch},
                                          {copy.from, copy.from_pitch}}) {
         const auto range = AddressRange::of(start, pitch * (copy.rows - 1) + copy.width);
-        require(World::holds(world.allocations, range) || World::holds(world.pins, range),
+        require(world.reads_in_place || World::holds(world.allocations, range) ||
+                    World::holds(world.pins, range),
                 "a copy reaches memory that is neither pinned nor the device's");
       }
       for (Index row = 0; row < copy.rows; ++row) {
@@ -77,10 +87,26 @@ class SimStream final : public Stream {
     });
   }
 
-  void run(const Pointwise& work, const std::byte* x, const std::byte* y, std::byte* z) override {
+  void run(const Pointwise& work) override {
     require_kernels();
-    enqueue([&world = world_, device = device_, work, x, y, z] {
-      if (!world.loses(device, x) && !world.loses(device, z)) run_on_host(work, x, y, z);
+    enqueue([&world = world_, device = device_, work] {
+      for (const Pointwise::Slot& slot :
+           std::span(work.slots).first(static_cast<std::size_t>(work.slot_count))) {
+        require_on_device(world, slot.operand, work.precision, work.shape);
+        if (world.loses(device, slot.operand.data)) return;
+      }
+      run_on_host(work);
+    });
+  }
+
+  void run(const Reduction& work, std::byte* scratch) override {
+    require_kernels();
+    enqueue([&world = world_, work, scratch] {
+      require_on_device(world, work.x, work.precision, work.shape);
+      if (work.y.data != nullptr) require_on_device(world, work.y, work.precision, work.shape);
+      world.require_device_memory(scratch, Bytes{sizeof(Scalar)} * (reduction_blocks + 1));
+      const Scalar result = run_on_host(work);
+      std::memcpy(scratch, &result, sizeof result);
     });
   }
 
@@ -144,6 +170,12 @@ class SimStream final : public Stream {
   }
 
   void* native() override { return nullptr; }
+
+  void begin_range(const char* name) noexcept override {
+    if (world_.traces)
+      static_cast<void>(std::fprintf(stderr, "simulated device: range %s\n", name));
+  }
+  void end_range() noexcept override {}
 
  private:
   void require_kernels() const {

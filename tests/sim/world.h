@@ -8,6 +8,8 @@
 //   PEERS     lossy: what is sent from one device to another never arrives
 //   PAGES     1: a pin holds its pages, and DMA fails once the array has others
 //   FILES     1: the device has a descriptor, as the driver does, and says when it is torn down
+//   HOST      in_place: it reads any host memory, over a link as fast as Grace Hopper's
+//   TRACE     1: it prints the name of each range for a profiler
 //   START_MS  how long it takes to start, which it then does as CUDA does
 #pragma once
 
@@ -18,6 +20,7 @@
 #include <random>
 #include <set>
 
+#include "core/text.h"
 #include "device/backend.h"
 #include "process/descriptors.h"
 #include "sim/held_pages.h"
@@ -75,6 +78,8 @@ class World {
   const DeviceId old_device;
   const bool lossy_peers;
   const bool holds_pages;
+  const bool reads_in_place = environment("FFTLIFT_SIM_HOST") == "in_place";
+  const bool traces = environment("FFTLIFT_SIM_TRACE") == "1";
   std::set<DeviceId> started;
   std::map<std::uintptr_t, DeviceId> owners;  // of each allocation
   std::map<std::uintptr_t, HeldPages> pages;  // of each pin

@@ -10,9 +10,9 @@
 #include <csignal>
 #include <set>
 
-#include "core/files.h"
 #include "core/text.h"
 #include "process/threads.h"
+#include "system/files.h"
 
 namespace fftlift::test {
 namespace {

@@ -1,7 +1,7 @@
 #include "support/setup.h"
 
-#include "core/mappings.h"
 #include "core/text.h"
+#include "system/mappings.h"
 
 namespace fftlift::test {
 

@@ -4,9 +4,9 @@
 
 #include <set>
 
-#include "core/files.h"
 #include "core/notation.h"
 #include "core/text.h"
+#include "system/files.h"
 
 namespace fftlift::test {
 namespace {

@@ -1,10 +1,10 @@
 // What a process learns of its job from the launcher and the scheduler.
-#include "core/job.h"
+#include "system/job.h"
 
 #include <boost/test/unit_test.hpp>
 
-#include "core/host.h"
 #include "support/setup.h"
+#include "system/host.h"
 
 namespace fftlift::test {
 

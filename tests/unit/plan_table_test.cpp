@@ -18,7 +18,7 @@ const void* handle_for(unsigned number) {
 void add_numbered(unsigned number) {
   static const fftw::Library& library =
       *fftw::default_library(Precision::f64, fftw::function_named("execute"));
-  auto plan = std::make_unique<Plan>(Problem{}, Arrays{}, number, library);
+  auto plan = std::make_unique<PlanInfo>(Problem{}, Arrays{}, number, library);
   if (number % 100 == 0) plan->state = PlanState::counted;
   fftlift::plan_table.insert(handle_for(number), plan);
 }
@@ -50,7 +50,7 @@ BOOST_AUTO_TEST_CASE(it_grows_under_a_reader_and_loses_nothing) {
     }
   }
   for (unsigned number = 0; number < most; ++number) {
-    const std::unique_ptr<Plan> plan = table.remove(handle_for(number));
+    const std::unique_ptr<PlanInfo> plan = table.remove(handle_for(number));
     misses += (plan ? is_live[number] && plan->flags == number : !is_live[number]) ? 0 : 1;
   }
   BOOST_TEST(misses == 0);

@@ -4,7 +4,7 @@
 
 #include "core/notation.h"
 #include "fftw/client.h"
-#include "planner/tile_program.h"
+#include "planner/tile_kernels.h"
 #include "routing/cpu_model.h"
 #include "support/setup.h"
 #include "support/trial.h"
@@ -35,14 +35,14 @@ BOOST_AUTO_TEST_CASE(offsets_pass_32_bits) {
   const Pass pass = schedule_of("c2c:2^34,float", 1, 8_GiB).passes.at(0);
   const Index origin = pass.tile_origin(pass.tile_count() - 1).back();
   BOOST_TEST((origin + pass.tiling.tile.back()) * pass.problem.batch.back().out == Index{1} << 35U);
-  const HostBox box = make_tile_program(pass, pass.tiling.tile, {})[0].uploads[0].box;
+  const HostBox box = make_tile_kernels(pass, pass.tiling.tile, {})[0].uploads[0].box;
   BOOST_TEST((box.offset_of_run(box.outer[0].length - 1) == 128_GiB - 1_MiB));
 }
 
 BOOST_AUTO_TEST_CASE(dense_problems_need_only_cufft) {
   for (const char* problem : {"c2c:64x64x64", "r2c:64x64,batch=9", "r2c:64x63,inplace"}) {
     const Pass pass = schedule_of(problem).passes.at(0);
-    BOOST_TEST(make_tile_program(pass, pass.tiling.tile, {})[0].before.actions.size() == 1,
+    BOOST_TEST(make_tile_kernels(pass, pass.tiling.tile, {})[0].before.kernels.size() == 1,
                problem);
   }
 }
@@ -50,7 +50,7 @@ BOOST_AUTO_TEST_CASE(dense_problems_need_only_cufft) {
 BOOST_AUTO_TEST_CASE(columns_and_components_cross_as_blocks) {
   for (const char* problem : {"c2c:4096,batch=4096,columns", "c2c:512x512,batch=3,columns"}) {
     const Pass pass = schedule_of(problem).passes.at(0);
-    BOOST_TEST((make_tile_program(pass, pass.tiling.tile, {})[0].uploads[0].box.run >= 2_KiB),
+    BOOST_TEST((make_tile_kernels(pass, pass.tiling.tile, {})[0].uploads[0].box.run >= 2_KiB),
                problem);
   }
 }

@@ -20,8 +20,6 @@ Costs costs_of(std::array<double, 2> fftw, std::array<double, 2> gpu, Index pass
   return {{1ms * fftw[0], 1ms * fftw[1]}, {{1ms * gpu[0], 1ms * gpu[1]}, passes}};
 }
 
-constexpr Use fresh_use{.cached = false, .pinned = false};
-
 // 0 if it never does.
 int call_that_moves(Router& router, const Costs& costs, Use use = {}) {
   History history;
@@ -72,13 +70,13 @@ BOOST_AUTO_TEST_CASE(the_faster_route) {
   };
   const std::vector<Row> rows{
       {costs_of({9, 9}, {1, 2}), {}, gpu, gpu},
-      {costs_of({9, 9}, {1, 2}), fresh_use, gpu, gpu},
+      {costs_of({9, 9}, {1, 2}), new_arrays, gpu, gpu},
       {costs_of({9, 9}, {}, 0), {}, no_schedule, no_schedule},
       {costs_of({1.1, 1.1}, {1, 2}), {}, slower, slower},
-      {costs_of({2, 2}, {1, 2}), fresh_use, slower_unpinned, gpu},
+      {costs_of({2, 2}, {1, 2}), new_arrays, slower_unpinned, gpu},
       {costs_of({2, 2}, {1, 4}), {}, gpu, slower_unpinned},
       {costs_of({1, 4}, {1, 2}), {}, slower, slower},
-      {costs_of({1, 4}, {1, 2}), fresh_use, gpu, slower},
+      {costs_of({1, 4}, {1, 2}), new_arrays, gpu, slower},
       {costs_of({1, 1}, {1, 2}), {.unmeasured = true}, gpu, slower},
       {costs_of({9, 9}, {1, 2}), {.parallel = 4}, gpu, gpu},
       {costs_of({9, 9}, {1, 2}), {.parallel = 8}, slower_beside_callers, gpu}};
@@ -179,9 +177,9 @@ BOOST_AUTO_TEST_CASE(the_model_knows_threads_links_and_ranks) {
     return router.compare(modelled(text, threads, router), use) == Verdict::gpu;
   };
   BOOST_TEST(!verdict(one, "c2c:1024", 1));
-  BOOST_TEST(verdict(one, "c2c:256x256x256", 16, fresh_use));
-  BOOST_TEST(verdict(one, "c2c:256,batch=65536", 1, fresh_use));
-  BOOST_TEST(!verdict(one, "c2c:256,batch=65536", 16, fresh_use));
+  BOOST_TEST(verdict(one, "c2c:256x256x256", 16, new_arrays));
+  BOOST_TEST(verdict(one, "c2c:256,batch=65536", 1, new_arrays));
+  BOOST_TEST(!verdict(one, "c2c:256,batch=65536", 16, new_arrays));
   BOOST_TEST(!verdict(router_for(Mode::automatic, {.ranks = 16, .sharers = 16}), "c2c:64x64x8", 1));
   BOOST_TEST(modelled("c2c:16384", 1, one).gpu.times.reused.count() >
              modelled("c2c:128x128", 1, one).gpu.times.reused.count() * 1.3);

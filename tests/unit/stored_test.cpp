@@ -4,14 +4,14 @@
 
 #include <boost/test/unit_test.hpp>
 
-#include "core/files.h"
 #include "core/notation.h"
-#include "engine/profile_file.h"
 #include "fftw/client.h"
 #include "fftw/search.h"
 #include "fftw/wisdom.h"
 #include "support/process.h"
 #include "support/setup.h"
+#include "system/files.h"
+#include "system/profile_file.h"
 
 namespace fftlift::test {
 

@@ -1,0 +1,45 @@
+// navier_stokes [SIDE [STEPS]]: the solver of navier_stokes.hpp, on the host and with resident
+// arrays. SIDE should be 16 or more.
+#include "navier_stokes.hpp"
+
+#include "compare.hpp"
+
+namespace {
+
+// The vortex's known decay, step by step.
+void check_decay(const ResidentFlow& flow, const FlowPlans& plans, int steps) {
+  const double first = flow.norm();
+  double worst = 0;
+  for (int step = 1; step <= steps; ++step) {
+    flow.step(plans);
+    const double error =
+        std::abs(flow.norm() / first - Vortex::decay(Flow::viscosity, step * Flow::dt));
+    if (!(error <= worst)) worst = error;
+  }
+  const double divergence = flow.largest_divergence();
+  std::printf("error in the decay %.1e, largest divergence %.1e\n", worst, divergence);
+  if (!(worst < 1e-12 && divergence < 1e-12)) throw std::runtime_error("the vortex is wrong");
+}
+
+}  // namespace
+
+int main(int argc, char** argv) try {
+  const int side = argument(argc, argv, 1, 48);
+  const int steps = argument(argc, argv, 2, 5);
+  const auto solve = [&](auto run) {
+    Flow flow(side);
+    const FlowPlans plans(flow);
+    flow.start_with_vortex(plans);
+    run(flow, plans);
+    return flow.u;
+  };
+  const auto plain = [&](Flow& flow, const FlowPlans& plans) {
+    for (int step = 0; step < steps; ++step) plain_step(flow, plans, in_turn);
+  };
+  const auto resident = [&](Flow& flow, const FlowPlans& plans) {
+    check_decay(ResidentFlow(flow), plans, steps);
+  };
+  return compare([&] { return solve(plain); }, [&] { return solve(resident); }, 1e-13);
+} catch (const std::exception& error) {
+  return fail(error);
+}
