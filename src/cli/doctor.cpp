@@ -75,7 +75,7 @@ std::string try_guard() {
   const auto token = watch.watch(pages.range(), ignore);
   if (!token || !watch.is_intact(token))
     throw std::runtime_error("the kernel cannot watch anonymous memory");
-  return "userfaultfd works, so arrays that come back are pinned in place";
+  return "userfaultfd works, so arrays that are used repeatedly are pinned";
 }
 
 std::string try_transform(const Options& options) {

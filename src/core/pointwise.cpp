@@ -17,20 +17,22 @@ Operand Operand::row(std::byte* first, bool complex, Index length) {
 }
 
 Pointwise& Pointwise::add(const Assignment<Operand>& assignment) {
-  const auto slot_for = [&](const Operand& operand) -> SlotUse {
+  const auto variable_for = [&](const Operand& operand) -> VariableUse {
     if (operand.data == nullptr) return {};
-    Slot* slot = std::find_if(slots, slots + slot_count,
-                              [&](const Slot& each) { return each.operand.data == operand.data; });
-    if (slot == slots + slot_count) slots[slot_count++] = {operand};
+    Variable* variable =
+        std::find_if(variables, variables + variable_count,
+                     [&](const Variable& each) { return each.operand.data == operand.data; });
+    if (variable == variables + variable_count) variables[variable_count++] = {operand};
     has_complex = has_complex || operand.is_complex;
     is_dense = is_dense && operand.is_dense;
-    return {static_cast<std::int8_t>(slot - slots), operand.is_complex};
+    return {static_cast<std::int8_t>(variable - variables), operand.is_complex};
   };
-  const auto& added = assignments[assignment_count++] = assignment.with_operands(slot_for);
-  for (const SlotUse source : {added.x, added.y, added.w}) {
-    if (source.slot >= 0 && !slots[source.slot].is_written) slots[source.slot].is_read = true;
+  const auto& added = assignments[assignment_count++] = assignment.with_operands(variable_for);
+  for (const VariableUse source : {added.x, added.y, added.w}) {
+    if (source.index >= 0 && !variables[source.index].is_written)
+      variables[source.index].is_read = true;
   }
-  slots[added.z.slot].is_written = true;
+  variables[added.z.index].is_written = true;
   return *this;
 }
 

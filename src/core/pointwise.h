@@ -55,25 +55,25 @@ struct Assignment {
 };
 
 // Assignments of one shape, fused: each array is read at most once, and written at most once. In
-// between, an element lives in a slot.
+// between, an element lives in a variable.
 struct Pointwise {
-  static constexpr int most_slots = 24;
+  static constexpr int most_variables = 24;
   static constexpr int most_assignments = 32;
 
-  struct Slot {
+  struct Variable {
     Operand operand{};
     bool is_read = false;
     bool is_written = false;
   };
-  struct SlotUse {
-    std::int8_t slot = -1;
+  struct VariableUse {
+    std::int8_t index = -1;
     bool is_complex = false;
   };
 
   Pointwise(Precision of, Triple lengths) : precision(of), shape(lengths) {}
 
   [[nodiscard]] bool has_room() const {
-    return slot_count + 4 <= most_slots && assignment_count < most_assignments;
+    return variable_count + 4 <= most_variables && assignment_count < most_assignments;
   }
   // There must be room. Operands with the same data must be alike in all else.
   Pointwise& add(const Assignment<Operand>& assignment);
@@ -81,11 +81,11 @@ struct Pointwise {
   Precision precision;
   bool has_complex = false;
   bool is_dense = true;
-  int slot_count = 0;
+  int variable_count = 0;
   int assignment_count = 0;
   Triple shape;
-  Slot slots[most_slots]{};
-  Assignment<SlotUse> assignments[most_assignments]{};
+  Variable variables[most_variables]{};
+  Assignment<VariableUse> assignments[most_assignments]{};
 };
 
 // The sum of x, of conj(x) y, or of |x|^2; or the largest |x|.

@@ -15,20 +15,21 @@ template <class Real>
 struct alignas(2 * sizeof(Real)) AlignedComplex : Complex<Real> {};
 
 template <class Real, bool has_complex>
-using SlotValue = std::conditional_t<has_complex, AlignedComplex<Real>, Real>;
+using ValueType = std::conditional_t<has_complex, AlignedComplex<Real>, Real>;
 
 // Several elements share the cost of decoding each assignment.
 template <class Value>
 constexpr int per_thread = sizeof(Value) == 16 ? 2 : 4;
 
-// The slots are in shared memory, as registers cannot be indexed. Each thread uses only its own.
+// The variables are in shared memory, as registers cannot be indexed. Each thread uses only its
+// own.
 template <class Real, bool has_complex>
 __global__ void pointwise_kernel(const __grid_constant__ Pointwise work, Index count) {
-  using Value = SlotValue<Real, has_complex>;
+  using Value = ValueType<Real, has_complex>;
   constexpr int elements = per_thread<Value>;
   extern __shared__ double2 shared[];
-  const auto value_in = [&](int slot, int n) -> Value& {
-    return reinterpret_cast<Value*>(shared)[(slot * elements + n) * blockDim.x + threadIdx.x];
+  const auto value_in = [&](int variable, int n) -> Value& {
+    return reinterpret_cast<Value*>(shared)[(variable * elements + n) * blockDim.x + threadIdx.x];
   };
   const Index first = Index{blockIdx.x} * blockDim.x * elements + threadIdx.x;
   Triple positions[elements];
@@ -37,20 +38,20 @@ __global__ void pointwise_kernel(const __grid_constant__ Pointwise work, Index c
     for (int n = 0; n < elements; ++n)
       positions[n] = position_of(first + n * blockDim.x, work.shape);
   }
-  const auto for_each_element = [&](int slot, auto visit) {
-    const Operand& operand = work.slots[slot].operand;
+  const auto for_each_element = [&](int variable, auto visit) {
+    const Operand& operand = work.variables[variable].operand;
 #pragma unroll
     for (int n = 0; n < elements; ++n) {
       if (const Index element = first + n * blockDim.x; element < count)
-        visit(value_in(slot, n), address_of<Real>(operand, element, positions[n]),
+        visit(value_in(variable, n), address_of<Real>(operand, element, positions[n]),
               has_complex && operand.is_complex);
     }
   };
 
   // All loads are in flight at once, which memory's latency needs.
-  for (int slot = 0; slot < work.slot_count; ++slot) {
-    if (!work.slots[slot].is_read) continue;
-    for_each_element(slot, [](Value& value, const Real* address, bool is_complex) {
+  for (int variable = 0; variable < work.variable_count; ++variable) {
+    if (!work.variables[variable].is_read) continue;
+    for_each_element(variable, [](Value& value, const Real* address, bool is_complex) {
       is_complex ? __pipeline_memcpy_async(&value, address, sizeof(Value))
                  : __pipeline_memcpy_async(&value, address, sizeof(Real));
     });
@@ -59,11 +60,11 @@ __global__ void pointwise_kernel(const __grid_constant__ Pointwise work, Index c
   __pipeline_wait_prior(0);
 
   for (int index = 0; index < work.assignment_count; ++index) {
-    const SlotAssignment assignment = work.assignments[index];
+    const FusedAssignment assignment = work.assignments[index];
     Value results[elements];
 #pragma unroll
     for (int n = 0; n < elements; ++n) {
-      const auto load = [&](Pointwise::SlotUse use) { return value_in(use.slot, n); };
+      const auto load = [&](Pointwise::VariableUse use) { return value_in(use.index, n); };
       if constexpr (has_complex) {
         results[n] = {complex_result<Real>(assignment, load)};
       } else {
@@ -71,12 +72,12 @@ __global__ void pointwise_kernel(const __grid_constant__ Pointwise work, Index c
       }
     }
 #pragma unroll
-    for (int n = 0; n < elements; ++n) value_in(assignment.z.slot, n) = results[n];
+    for (int n = 0; n < elements; ++n) value_in(assignment.z.index, n) = results[n];
   }
 
-  for (int slot = 0; slot < work.slot_count; ++slot) {
-    if (!work.slots[slot].is_written) continue;
-    for_each_element(slot, [](const Value& value, Real* address, bool is_complex) {
+  for (int variable = 0; variable < work.variable_count; ++variable) {
+    if (!work.variables[variable].is_written) continue;
+    for_each_element(variable, [](const Value& value, Real* address, bool is_complex) {
       if (is_complex) {
         *reinterpret_cast<Value*>(address) = value;
       } else {
@@ -88,14 +89,15 @@ __global__ void pointwise_kernel(const __grid_constant__ Pointwise work, Index c
 
 template <class Real, bool has_complex>
 void launch_as(const Pointwise& work, cudaStream_t stream) {
-  using Value = SlotValue<Real, has_complex>;
+  using Value = ValueType<Real, has_complex>;
   const Index count = work.shape.product();
   // A block gets 48 KiB of shared memory without asking.
-  const unsigned threads = work.slot_count <= Pointwise::most_slots / 2 ? 128 : 64;
+  const unsigned threads = work.variable_count <= Pointwise::most_variables / 2 ? 128 : 64;
   const Index span = Index{threads} * per_thread<Value>;
   pointwise_kernel<Real, has_complex>
       <<<static_cast<unsigned>((count + span - 1) / span), threads,
-         static_cast<std::size_t>(span * work.slot_count) * sizeof(Value), stream>>>(work, count);
+         static_cast<std::size_t>(span * work.variable_count) * sizeof(Value), stream>>>(work,
+                                                                                         count);
 }
 
 constexpr int reduction_threads = 256;

@@ -9,7 +9,7 @@
 namespace fftlift {
 namespace {
 
-// Elements that are handled together, so that their slots stay in the cache.
+// Elements that are handled together, so that their variables stay in the cache.
 constexpr Index batch = 128;
 
 // Calls `visit(n, address)` for `count` consecutive elements.
@@ -26,30 +26,30 @@ void for_each_address(const Operand& operand, Triple shape, Index first, Index c
 
 template <class Real>
 void run_batch(const Pointwise& work, Index first, Index count, Complex<Real>* values) {
-  const auto for_each_element = [&](bool Pointwise::Slot::*is_wanted, auto visit) {
-    for (int slot = 0; slot < work.slot_count; ++slot) {
-      if (!(work.slots[slot].*is_wanted)) continue;
-      const Operand& operand = work.slots[slot].operand;
+  const auto for_each_element = [&](bool Pointwise::Variable::*is_wanted, auto visit) {
+    for (int variable = 0; variable < work.variable_count; ++variable) {
+      if (!(work.variables[variable].*is_wanted)) continue;
+      const Operand& operand = work.variables[variable].operand;
       for_each_address<Real>(operand, work.shape, first, count, [&](Index n, Real* address) {
-        visit(values[slot * batch + n], address, operand.is_complex);
+        visit(values[variable * batch + n], address, operand.is_complex);
       });
     }
   };
-  for_each_element(&Pointwise::Slot::is_read,
+  for_each_element(&Pointwise::Variable::is_read,
                    [](auto& value, const Real* address, bool is_complex) {
                      value = {address[0], is_complex ? address[1] : 0};
                    });
   for (int index = 0; index < work.assignment_count; ++index) {
-    const SlotAssignment assignment = work.assignments[index];
-    Complex<Real>* z = values + assignment.z.slot * batch;
+    const FusedAssignment assignment = work.assignments[index];
+    Complex<Real>* z = values + assignment.z.index * batch;
     for (Index n = 0; n < count; ++n) {
-      const auto load = [&](auto use) { return values[use.slot * batch + n]; };
+      const auto load = [&](auto use) { return values[use.index * batch + n]; };
       z[n] = work.has_complex ? complex_result<Real>(assignment, load)
                               : Complex<Real>{real_result<Real>(
                                     assignment, [&](auto use) { return load(use).re; })};
     }
   }
-  for_each_element(&Pointwise::Slot::is_written,
+  for_each_element(&Pointwise::Variable::is_written,
                    [](const auto& value, Real* address, bool is_complex) {
                      address[0] = value.re;
                      if (is_complex) address[1] = value.im;
@@ -86,7 +86,7 @@ void run_on_host(const Step& step, const std::byte* from, std::byte* to) {
 
 void run_on_host(const Pointwise& work) {
   with_real_type(work.precision, [&]<class Real>(Real /*type*/) {
-    std::vector<Complex<Real>> values(static_cast<std::size_t>(work.slot_count * batch));
+    std::vector<Complex<Real>> values(static_cast<std::size_t>(work.variable_count * batch));
     for (Index first = 0, count = work.shape.product(); first < count; first += batch)
       run_batch(work, first, std::min(batch, count - first), values.data());
   });

@@ -36,21 +36,21 @@ FFTLIFT_SHARED Complex<Real> quotient(Complex<Real> x, Complex<Real> y) {
   return {(x.re + x.im * ratio) / divisor, (x.im - x.re * ratio) / divisor};
 }
 
-using SlotAssignment = Assignment<Pointwise::SlotUse>;
+using FusedAssignment = Assignment<Pointwise::VariableUse>;
 
-// `load(use)` gives a slot's value: a Real if no operand is complex, and a Complex if any is.
+// `load(use)` gives a variable's value: a Real if no operand is complex, and a Complex if any is.
 template <class Real, class Load>
-FFTLIFT_SHARED Real real_result(const SlotAssignment& work, Load load) {
+FFTLIFT_SHARED Real real_result(const FusedAssignment& work, Load load) {
   Real value = load(work.x) * static_cast<Real>(work.a.re);
   if (work.formula != Formula::x_alone)
     value = work.formula == Formula::quotient ? value / load(work.y) : value * load(work.y);
-  return work.w.slot < 0 ? value : value + load(work.w) * static_cast<Real>(work.b.re);
+  return work.w.index < 0 ? value : value + load(work.w) * static_cast<Real>(work.b.re);
 }
 
 // A real factor is applied as one, so that an infinity is not multiplied by its zero part.
 template <class Real, class Load>
-FFTLIFT_SHARED Complex<Real> complex_result(const SlotAssignment& work, Load load) {
-  const auto scaled = [&](Pointwise::SlotUse use, Scalar factor) {
+FFTLIFT_SHARED Complex<Real> complex_result(const FusedAssignment& work, Load load) {
+  const auto scaled = [&](Pointwise::VariableUse use, Scalar factor) {
     Complex<Real> value = load(use);
     if (!use.is_complex) value.im = 0;
     const auto re = static_cast<Real>(factor.re);
@@ -67,7 +67,7 @@ FFTLIFT_SHARED Complex<Real> complex_result(const SlotAssignment& work, Load loa
                                 : value * y.re;
     }
   }
-  return work.w.slot < 0 ? value : value + scaled(work.w, work.b);
+  return work.w.index < 0 ? value : value + scaled(work.w, work.b);
 }
 
 template <class Real>

@@ -90,10 +90,10 @@ class SimStream final : public Stream {
   void run(const Pointwise& work) override {
     require_kernels();
     enqueue([&world = world_, device = device_, work] {
-      for (const Pointwise::Slot& slot :
-           std::span(work.slots).first(static_cast<std::size_t>(work.slot_count))) {
-        require_on_device(world, slot.operand, work.precision, work.shape);
-        if (world.loses(device, slot.operand.data)) return;
+      for (const Pointwise::Variable& variable :
+           std::span(work.variables).first(static_cast<std::size_t>(work.variable_count))) {
+        require_on_device(world, variable.operand, work.precision, work.shape);
+        if (world.loses(device, variable.operand.data)) return;
       }
       run_on_host(work);
     });
