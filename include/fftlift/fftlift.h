@@ -52,7 +52,8 @@ fftlift_status fftlift_fetch(void* array);
 fftlift_status fftlift_send(void* array);
 /* Fetches the array and detaches it. Call this before freeing it. */
 fftlift_status fftlift_release(void* array);
-/* Declares that all of the array is about to be overwritten. Nothing moves. */
+/* Declares that all of the array is about to be overwritten. Nothing moves. It also tells
+ * fftlift which domain a padded array is in. */
 fftlift_status fftlift_overwrite(void* array, fftlift_domain domain);
 
 /* Element by element, on attached arrays, any of which may be the same. An operand has the shape of
@@ -89,8 +90,8 @@ typedef struct fftlift_shard {
   ptrdiff_t stride[3];
 } fftlift_shard;
 
-/* For the program's own kernels. What it gives holds until the next transform, pointwise call or
- * change of order that involves the array. */
+/* For the program's own kernels. Ask again after any execute or other call here that involves the
+ * array, as that may move or copy its data. */
 fftlift_status fftlift_shards(void* array, fftlift_shard shards[FFTLIFT_MAX_SHARDS], int* count);
 /* Puts each element on the GPU that had it when the array was attached. */
 fftlift_status fftlift_natural_order(void* array);
@@ -99,7 +100,8 @@ typedef struct fftlift_job fftlift_job;
 
 /* Starts out = backward(weights * forward(in)) on each of `rows` dense rows, unnormalised as in
  * FFTW. The weights are complex: `length` of them for complex rows, and length / 2 + 1 for real
- * ones. `out` may be `in`. Leave all three alone until fftlift_wait, which also frees the job. */
+ * ones. `out` may be `in`. None may be attached. Leave all three alone until fftlift_wait, which
+ * also frees the job. */
 fftlift_status fftlift_filter_rows(int type, ptrdiff_t rows, ptrdiff_t length, const void* in,
                                    const void* weights, void* out, fftlift_job** job);
 fftlift_status fftlift_wait(fftlift_job* job);

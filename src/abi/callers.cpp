@@ -4,6 +4,7 @@
 
 #include <cstring>
 
+#include "abi/free_watch.h"
 #include "abi/notices.h"
 #include "core/log.h"
 #include "fftw/loading.h"
@@ -225,7 +226,11 @@ void bind_first_libraries() {
         is_linked = is_linked || name.find("libfftlift") != std::string_view::npos;
     });
   });
-  if (is_linked) shielded([] { Search::run([](Search& search) { bind_imports(search); }); });
+  if (!is_linked) return;
+  shielded([] {
+    Search::run([](Search& search) { bind_imports(search); });
+    watch_frees_if_needed();
+  });
 }
 
 bool has_new_libraries() {

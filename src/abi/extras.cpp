@@ -155,12 +155,16 @@ fftlift_status fftlift_release(void* array) {
 }
 
 fftlift_status fftlift_overwrite(void* array, fftlift_domain domain) {
-  return for_each_component(array, [&](ResidentArray& found) {
+  return with_arrays([&](ResidentAccess& access) {
     const bool spectral = domain == FFTLIFT_SPECTRAL;
     require(spectral || domain == FFTLIFT_SPATIAL,
             "the domain must be FFTLIFT_SPATIAL or FFTLIFT_SPECTRAL");
-    found.set_domain(spectral ? Domain::spectral : Domain::spatial);
-    found.written_on_gpus(spectral && found.can_be_shuffled() ? Order::shuffled : Order::natural);
+    // The host's copy is not poisoned, as a send may follow.
+    for (const auto& found : access.arrays().find(array)) {
+      found->set_domain(spectral ? Domain::spectral : Domain::spatial);
+      found->written_on_gpus(spectral && found->can_be_shuffled() ? Order::shuffled
+                                                                  : Order::natural);
+    }
   });
 }
 

@@ -14,8 +14,9 @@ namespace {
 using Release = void*(void*, std::size_t, std::size_t);
 using BlockSize = std::size_t(void*);
 
-constexpr std::array<std::string_view, 11> names{"munmap",
+constexpr std::array<std::string_view, 12> names{"munmap",
                                                  "realloc",
+                                                 "reallocarray",
                                                  "free",
                                                  "_ZdlPv",
                                                  "_ZdaPv",
@@ -63,7 +64,7 @@ void* stand_in(void* memory, std::size_t second, std::size_t third) {
     if (unmaps || size >= resident::smallest_attached) {
       succeeds([&] {
         detach_arrays_in(AddressRange::of(memory, {static_cast<Index>(size)}),
-                         names[index] == "realloc");
+                         names[index].starts_with("realloc"));
       });
     }
   }
@@ -113,6 +114,16 @@ void bind_imports(const LoadedObject& object, const std::array<bool, names.size(
 }
 
 }  // namespace
+
+void watch_frees_if_needed() {
+  bool may_attach = false;
+  for_each_object([&](const LoadedObject& object) {
+    may_attach = may_attach || object.lacks_any([](const char* name) {
+      return std::string_view(name) == "fftlift_attach";
+    });
+  });
+  if (may_attach) watch_frees();
+}
 
 void watch_frees() {
   with_objects_fixed([](LoadCounts counts) {

@@ -24,7 +24,7 @@ FFTLIFT_SHARED Real* address_of(const Operand& operand, Index element, Triple po
               : position.i * strides.i + position.j * strides.j + position.k * strides.k);
 }
 
-// Smith's method, whose intermediate values do not overflow.
+// Smith's method, which squares nothing and so keeps nearly all of the range.
 template <class Real>
 FFTLIFT_SHARED Complex<Real> quotient(Complex<Real> x, Complex<Real> y) {
   if (std::fabs(y.re) < std::fabs(y.im)) {

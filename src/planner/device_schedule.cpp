@@ -75,11 +75,23 @@ struct Alignment {
   }
 };
 
+// Rows of a box can have a padded pitch by chance.
+bool has_padding(const Problem& problem, const DeviceLayout& layout) {
+  const DeviceSide& real = layout.on(problem.kind == Kind::c2r ? Side::out : Side::in);
+  return problem.placement == Placement::in_place ||
+         (real.geometry.has_padded_rows() && real.offset % real.geometry.box().pitch == 0 &&
+          real.geometry.lengths.back() == problem.axes.back().length);
+}
+
 Pass pass_of(const Problem& problem, const DeviceLayout& layout, Order order) {
   Pass pass{problem};
   pass.tiling.gpus = static_cast<int>(layout.shards);
   for (const Axis& axis : problem.batch) pass.tiling.tile.push_back(axis.length);
-  pass.on_device = {order, {}, layout.is_one_array, fills(problem, layout.on(Side::out).geometry)};
+  pass.on_device = {order,
+                    {},
+                    layout.is_one_array,
+                    has_padding(problem, layout),
+                    fills(problem, layout.on(Side::out).geometry)};
   return pass;
 }
 

@@ -64,7 +64,8 @@ void KernelListBuilder::transform(const Problem& problem, const View& target) {
     complex_fft(axes, Direction::forward);
   } else {
     complex_fft(axes, Direction::backward);
-    const bool padded = std::ranges::count(target.strides, 2 * half_length(length)) > 0;
+    const bool padded =
+        start_.has_padding && std::ranges::count(target.strides, 2 * half_length(length)) > 0;
     complex_to_real(group, length, padded);
   }
 }
@@ -91,7 +92,8 @@ void KernelListBuilder::real_to_complex(const Axes& axes) {
     seal();
     return;
   }
-  shape.padded = !is_dense(order, false) && is_dense(order, false, true);
+  shape.padded = (start_.has_padding || in_scratch()) && !is_dense(order, false) &&
+                 is_dense(order, false, true);
   if (!shape.padded) arrange(order, false);
   shape_[last] = shape.complex_columns();
   run_fft(shape, order, Direction::forward, spare());

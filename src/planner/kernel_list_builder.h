@@ -23,6 +23,8 @@ class KernelListBuilder {
     Index members = 1;
     Index whole_members = 1;
     bool may_overwrite_source = false;
+    // False if what lies between the real rows of the source or the target is other data.
+    bool has_padding = true;
   };
 
   explicit KernelListBuilder(Start start);

@@ -38,6 +38,7 @@ struct OnDevice {
   Order order = Order::natural;                    // that the arrays are put in before the pass
   std::vector<std::optional<ShardWork>> shards{};  // nothing for a GPU that has no share
   bool is_one_array = false;
+  bool has_padding = false;   // the gaps between the real rows of an r2c or c2r may be overwritten
   bool fills_output = false;  // so that its old contents need not be put in order
 };
 

@@ -92,23 +92,24 @@ TilePart shard_part(const Problem& member, Index shards, Index index, StringOrde
           after.take(), transfers_of(out.layout, target, result, out.first)};
 }
 
-TilePart resident_part(const ShardWork& work, bool is_one_array) {
+TilePart resident_part(const ShardWork& work, const OnDevice& on_device) {
   const Problem& problem = work.problem;
   KernelListBuilder builder({.precision = problem.precision,
                              .shape = layout_of(problem, Side::in).shape(),
                              .buffer = Buffer::source,
                              .view = work.from,
-                             .may_overwrite_source = !problem.keeps_input});
+                             .may_overwrite_source = !problem.keeps_input,
+                             .has_padding = on_device.has_padding});
   builder.transform(problem, work.to);
-  builder.finish_in_target(work.to, is_one_array);
+  builder.finish_in_target(work.to, on_device.is_one_array);
   return {.before = builder.take()};
 }
 
 // cufftXt transforms the complex array in place.
-TilePart resident_shard_part(const ShardWork& copy, bool is_one_array) {
+TilePart resident_shard_part(const ShardWork& copy, const OnDevice& on_device) {
   const bool is_c2r = copy.problem.kind == Kind::c2r;
   TilePart part{.shard = is_c2r ? Buffer::source : Buffer::target};
-  if (is_one_array) return part;
+  if (on_device.is_one_array) return part;
   const std::vector<Index> shape = layout_of(copy.problem, is_c2r ? Side::out : Side::in).shape();
   (is_c2r ? part.after : part.before)
       .kernels.push_back({make_step({.precision = copy.problem.precision}, shape.size() - 1, shape,
@@ -139,7 +140,7 @@ TileKernels make_tile_kernels(const Pass& pass, const std::vector<Index>& length
   if (const auto& on_device = pass.on_device) {
     const auto part_for = pass.tiling.sharded ? resident_shard_part : resident_part;
     for (const auto& work : on_device->shards)
-      parts.push_back(work ? part_for(*work, on_device->is_one_array) : TilePart{});
+      parts.push_back(work ? part_for(*work, *on_device) : TilePart{});
     return parts;
   }
   if (!pass.tiling.sharded) return {whole_tile(pass, lengths)};

@@ -59,6 +59,8 @@ Field AttachedArrays::find_whole(const void* host) const {
     throw Failure(FFTLIFT_UNKNOWN_ARRAY, fmt::format("no array is attached at {}", host));
   const ResidentArray& array = *found[0];
   if (host == array.field().data()) return over({array.field()});
+  if (host == component_handle(array))
+    throw Failure(FFTLIFT_UNKNOWN_ARRAY, "this takes the whole field, and not a component");
   throw Failure(
       FFTLIFT_UNKNOWN_ARRAY,
       fmt::format("no array is attached at {}, which is a part of the one at {}{}", host,

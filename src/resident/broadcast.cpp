@@ -17,8 +17,9 @@ Triple as_triple(std::vector<Index> values, Index missing) {
 
 ResidentArray* component_for(const Field& operand, const Field& lead, std::size_t index) {
   if (operand.size() > 1 && operand.size() != lead.size()) {
-    throw Failure(FFTLIFT_MISMATCH, fmt::format("a field of {} components does not match one of {}",
-                                                operand.size(), lead.size()));
+    throw Failure(FFTLIFT_MISMATCH,
+                  fmt::format("an operand has {} components, where the first argument has {}",
+                              operand.size(), lead.size()));
   }
   return operand.empty() ? nullptr : operand[index % operand.size()].get();
 }

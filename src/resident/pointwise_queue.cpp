@@ -45,16 +45,17 @@ void PointwiseQueue::flush(std::vector<const DeviceArray*> arrays) {
   // From the latest entry back. `arrays` grows by what the due entries write.
   std::vector<const DeviceArray*> read;
   std::vector<const Entry*> due;
-  for (auto entry = entries_.rbegin(); entry != entries_.rend(); ++entry) {
+  for (std::size_t index = entries_.size(); index-- > 0;) {
+    const Entry& entry = entries_[index];
     const auto is_wanted = [&](const DeviceArray* array) {
       return std::ranges::count(arrays, array) > 0;
     };
-    if (!is_wanted(entry->written) && std::ranges::count(read, entry->written) == 0 &&
-        std::ranges::none_of(entry->read, is_wanted))
+    if (!is_wanted(entry.written) && std::ranges::count(read, entry.written) == 0 &&
+        std::ranges::none_of(entry.read, is_wanted))
       continue;
-    due.insert(due.begin(), &*entry);
-    arrays.push_back(entry->written);
-    read.insert(read.end(), entry->read.begin(), entry->read.end());
+    due.insert(due.begin(), &entry);
+    arrays.push_back(entry.written);
+    read.insert(read.end(), entry.read.begin(), entry.read.end());
   }
   try {
     launch(due);
@@ -62,8 +63,8 @@ void PointwiseQueue::flush(std::vector<const DeviceArray*> arrays) {
     discard();
     rethrow_as_loss(error);
   }
-  for (auto entry = due.rbegin(); entry != due.rend(); ++entry)
-    entries_.erase(entries_.begin() + (*entry - entries_.data()));
+  for (; !due.empty(); due.pop_back())
+    entries_.erase(entries_.begin() + (due.back() - entries_.data()));
 }
 
 void PointwiseQueue::discard() {

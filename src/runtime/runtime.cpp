@@ -57,8 +57,10 @@ Runtime::Runtime(const Runtime* parent)
   });
 }
 
-Record* Runtime::record_of(const PlanInfo& plan) {
-  if (const pid_t owner = plan.record_process; owner != 0 && owner != process_id()) {
+Record* Runtime::record_of(const PlanInfo& plan, bool makes_one) {
+  const pid_t owner = plan.record_process;
+  if (owner == 0 && !makes_one) return nullptr;
+  if (owner != process_id()) {
     shielded([&] {
       const LeafLock lock(mutex_);
       if (plan.record_process == process_id()) return;

@@ -67,10 +67,12 @@ class Runtime {
 
   // In executing_resident.cpp. False, with nothing done, if no attached array is touched.
   bool execute_attached(const PlanInfo& plan, const Arrays& arrays, FunctionRef<void()> run_fftw);
+  void count_loss(const PlanInfo& plan, const std::exception& error);
   void count_resident(const PlanInfo& plan, int gpus, Seconds time) EXCLUDES(level::leaf);
 
-  // Gives a plan from before a fork a record in this process. Null if the plan never had one.
-  Record* record_of(const PlanInfo& plan) EXCLUDES(level::leaf);
+  // Gives a plan from before a fork a record in this process. Null if the plan never had one,
+  // unless it `makes_one`.
+  Record* record_of(const PlanInfo& plan, bool makes_one = false) EXCLUDES(level::leaf);
   static void note_model(const PlanInfo& plan, ProblemReport& report);
   // A route other than FFTW is kept once it has been taken.
   void note_route(const PlanInfo& plan, Route route, const std::string& reason) const

@@ -80,6 +80,18 @@ BOOST_AUTO_TEST_CASE(r2r_and_partial_transforms_stay_on_the_gpus) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_halo_is_not_taken_for_padding) {
+  for (const int gpus : {1, 2})
+    BOOST_TEST(expect_success({program("resident"), "boxes_with_a_halo"}, gpus)
+                   .total(&ProblemReport::resident_executes) == 4);
+}
+
+BOOST_AUTO_TEST_CASE(a_small_plans_route_is_known_with_no_report) {
+  BOOST_TEST(run({program("resident"), "route"},
+                 on_device({{"FFTLIFT_MODE", "auto"}, {"FFTLIFT_REPORT", ""}}))
+                 .out == "gpu");
+}
+
 BOOST_AUTO_TEST_CASE(vector_fields) {
   for (const int gpus : {0, 1, 2}) {
     const Finished finished = expect_success({program("resident"), "vector_fields"}, gpus);
@@ -130,6 +142,11 @@ BOOST_AUTO_TEST_CASE(verifying_checks_resident_executes) {
 }
 
 BOOST_AUTO_TEST_CASE(verifying_replaces_a_wrong_resident_result, *needs_simulation()) {
+  const Variables unreported{{"FFTLIFT_MODE", "auto"},
+                             {"FFTLIFT_REPORT", ""},
+                             {"FFTLIFT_VERIFY", "1"},
+                             {"FFTLIFT_SIM_WRONG", "element"}};
+  BOOST_TEST(run({program("resident"), "route"}, on_device(unreported)).says("MISMATCH"));
   BOOST_TEST(expect_success({program("resident"), "steady_loop", "2"}, 1,
                             {{"FFTLIFT_VERIFY", "1"}, {"FFTLIFT_SIM_WRONG", "element"}})
                  .says("MISMATCH"));

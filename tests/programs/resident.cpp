@@ -258,7 +258,7 @@ int main(int argc, char** argv) {
               {"filters", filters},           {"in_place_steps", in_place_steps},
               {"work_at_exit", work_at_exit}};
   cases.merge(solver_cases());
-  cases.merge(memory_cases());
+  cases.merge(misuse_cases());
   try {
     if (argc > 2) case_argument = argv[2];
     cases.at(argc > 1 ? argv[1] : "")();

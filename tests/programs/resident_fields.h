@@ -151,4 +151,4 @@ inline void axpby(Field& z, Number a, const Field& x, Number b, const Field& y) 
 
 // In resident_solver.cpp and resident_memory.cpp.
 Cases solver_cases();
-Cases memory_cases();
+Cases misuse_cases();

@@ -1,6 +1,8 @@
 // Resident arrays whose host memory the program misuses.
 #include <sys/mman.h>
 
+#include <atomic>
+
 #include "resident_fields.h"
 
 namespace {
@@ -15,13 +17,19 @@ void* map(std::size_t bytes) {
   return mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 }
 
-const std::array<Allocator, 5> allocators{{
+std::atomic<void (*)(void*)> early_free;
+
+const std::array<Allocator, 7> allocators{{
     {"free", std::malloc, [](void* block, std::size_t /*bytes*/) { std::free(block); }},
     {"fftw_free", fftw_malloc, [](void* block, std::size_t /*bytes*/) { fftw_free(block); }},
     {"delete", [](std::size_t bytes) -> void* { return new char[bytes]; },
      [](void* block, std::size_t /*bytes*/) { delete[] static_cast<char*>(block); }},
     {"realloc", std::malloc,
      [](void* block, std::size_t bytes) { std::free(std::realloc(block, 2 * bytes)); }},
+    {"reallocarray", std::malloc,
+     [](void* block, std::size_t bytes) { std::free(reallocarray(block, 2, bytes)); }},
+    {"a pointer to free", std::malloc,
+     [](void* block, std::size_t /*bytes*/) { early_free.load()(block); }},
     {"munmap", map, [](void* block, std::size_t bytes) { munmap(block, bytes); }},
 }};
 
@@ -52,6 +60,7 @@ void free_while_attached(const Allocator& allocator, std::ptrdiff_t length) {
 }
 
 void freed_arrays() {
+  early_free = std::free;
   Field bystander(FFTLIFT_COMPLEX, {32, 32}, 1);
   c2c(bystander, bystander, FFTW_FORWARD);
   for (const Allocator& allocator : allocators) {
@@ -102,11 +111,19 @@ void forgotten_fetch() {
   expect(is_poisoned(out), "an array that went through the host can be read without a fetch");
   out.resident.release();
   expect_close(out.on_host(), out.wanted, "a released array");
+
+  Field padded(FFTLIFT_PADDED, {32, 32}, 3);
+  padded.is_complex = true;
+  padded.wanted = padded.on_host();
+  padded.resident.overwrite(FFTLIFT_SPECTRAL);
+  padded.resident.send();
+  multiply(padded, padded, padded);
+  padded.check("a padded array that was attached as a spectrum");
 }
 
 }  // namespace
 
-Cases memory_cases() {
+Cases misuse_cases() {
   return {{"freed_arrays", freed_arrays},
           {"forgotten_send", forgotten_send},
           {"forgotten_fetch", forgotten_fetch}};

@@ -220,6 +220,37 @@ void partial_transforms() {
   std::printf("%d", executes + 3);
 }
 
+// The rows of these boxes are as far apart as padded ones would be.
+void boxes_with_a_halo() {
+  for (const int corner : {0, 2}) {
+    Field real(FFTLIFT_REAL, {34, 34}, 1);
+    Field half(FFTLIFT_COMPLEX, {34, 17}, 2);
+    std::array plain{real.numbers, half.numbers};
+    for (const auto& [grid, spectrum] :
+         {std::tie(real.numbers, half.numbers), std::tie(plain[0], plain[1])}) {
+      const std::array<fftw_iodim, 2> forward{{{32, 34, 17}, {32, 1, 1}}};
+      const std::array<fftw_iodim, 2> backward{{{32, 17, 34}, {32, 1, 1}}};
+      double* box = grid.data() + 68 + corner;
+      run_once(fftw_plan_guru_dft_r2c(2, forward.data(), 0, nullptr, box, as_complex(spectrum) + 34,
+                                      FFTW_ESTIMATE));
+      run_once(fftw_plan_guru_dft_c2r(2, backward.data(), 0, nullptr, as_complex(spectrum) + 34,
+                                      box, FFTW_ESTIMATE));
+    }
+    real.resident.fetch();
+    expect_close(widened(real.numbers), widened(plain[0]), "a box or its halo");
+  }
+}
+
+// Prints where a small plan has run.
+void route() {
+  Field field(FFTLIFT_COMPLEX, {8}, 1);
+  fftw_plan plan = fftw_plan_dft_1d(8, as_complex(field.numbers), as_complex(field.numbers),
+                                    FFTW_FORWARD, FFTW_ESTIMATE);
+  fftw_execute(plan);
+  std::printf("%s", fftlift_route(plan));
+  fftw_destroy_plan(plan);
+}
+
 void vector_fields() {
   constexpr int points = 32 * 34 * 6;
   constexpr int modes = 32 * 34 * 4;
@@ -258,7 +289,7 @@ void vector_fields() {
   const auto two = fftlift::Resident::vector_field(pair.data(), 2, {32, 34, 6});
   const Lengths too_many{65, 1};
   expect_status(fftlift_scale(&u[points], 2, 0), FFTLIFT_UNKNOWN_ARRAY, "fftlift_component");
-  expect_status(fftlift_release(field[0].data()), FFTLIFT_UNKNOWN_ARRAY, "a part of");
+  expect_status(fftlift_release(field[0].data()), FFTLIFT_UNKNOWN_ARRAY, "the whole field");
   expect_status(fftlift_multiply(u.data(), u.data(), pair.data()), FFTLIFT_MISMATCH,
                 "2 components");
   expect_status(fftlift_multiply(field[0].data(), u.data(), u.data()), FFTLIFT_MISMATCH,
@@ -283,5 +314,7 @@ Cases solver_cases() {
   return {{"pointwise", pointwise},
           {"reductions", reductions},
           {"partial_transforms", partial_transforms},
+          {"boxes_with_a_halo", boxes_with_a_halo},
+          {"route", route},
           {"vector_fields", vector_fields}};
 }

@@ -139,6 +139,10 @@ void store(const FftShape& shape, const Number* rows, Real* to) {
       element[0] = static_cast<Real>(value.re);
       if (!real) element[1] = static_cast<Real>(value.im);
     }
+    // cuFFT promises nothing about the padding.
+    if (real)
+      std::fill(to + row * shape.real_pitch() + length, to + (row + 1) * shape.real_pitch(),
+                Real{777});
   }
 }
 
