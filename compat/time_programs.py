@@ -70,11 +70,14 @@ def time_job(job: Job, case: Case, fftlift: str, repeats: int) -> str:
     for command in job.prepare:
         run(command)
     # This run comes first, and so also brings the program's files into memory.
-    lifted = [fftlift, "run", "--report", "report.json"]
-    _, counted_run, summary = timed(*lifted, "--mode", "fftw", "--summary", "--")
+    lifted = [fftlift, "run"]
+    reported = [*lifted, "--report", "report.json"]
+    _, counted_run, summary = timed(*reported, "--mode", "fftw", "--summary", "--")
     forecast = re.findall(r"expect (\S+)", summary)[-1]
     in_calls = total(in_fftw)
     best = counted_run / (counted_run - total(most_saved))
+    # This one counts the moves, and has the driver compile cuFFT's kernels for these shapes.
+    timed(*reported, "--")
 
     times: list[list[float]] = [[], [], []]
     wrappers: list[list[str]] = [[], [*lifted, "--mode", "steady", "--"], [*lifted, "--"]]

@@ -64,11 +64,14 @@ struct Flow {
     return {at(point / n / n), at(point / n), at(point)};
   }
 
-  // `plans` transform `force` into the first three `spectra`, and all six into `fields`.
+  // `plans` transform `force` into the first three `spectra`, and all six into `fields`. A shear
+  // along x distorts the vortex.
   template <class Plans>
-  void start_with_vortex(const Plans& plans) {
-    for (std::size_t i = 0; i < force.size(); ++i)
-      force[i] = Vortex::velocity(i / points, position(i % points));
+  void start_with_vortex(const Plans& plans, double shear) {
+    for (std::size_t i = 0; i < force.size(); ++i) {
+      const Vortex::Vector x = position(i % points);
+      force[i] = Vortex::velocity(i / points, x) + (i < points ? shear * std::sin(x[1]) : 0);
+    }
     plans.forward();
     for (std::size_t i = 0; i < u.size(); ++i) u[i] = spectra[i] / static_cast<double>(points);
   }

@@ -51,7 +51,8 @@ struct PlanInfo {
   }
 };
 
-// Finding takes no lock and writes nothing. Each step of a change leaves the table valid.
+// Owns the PlanInfos, for any thread. Finding takes no lock and writes nothing. Each step of a
+// change leaves the table valid.
 class PlanTable {
  public:
   [[nodiscard]] const PlanInfo* find(const void* handle) const {

@@ -44,6 +44,7 @@ struct Record {
   std::atomic<Index> gpu_nanoseconds{0};
 };
 
+// Shares each record with the plans of its problem. It is used under the runtime's lock.
 class Records {
  public:
   // Unless they are to be reported, the records of destroyed plans are dropped now and then,

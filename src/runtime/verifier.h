@@ -7,7 +7,7 @@
 
 namespace fftlift {
 
-// A copy of one side's elements.
+// Owns a copy of one side's elements.
 class Snapshot {
  public:
   Snapshot(const Call& call, Side side);
@@ -26,6 +26,7 @@ class Snapshot {
   std::vector<std::byte> image_;
 };
 
+// Owns three snapshots, for one execute on one thread. The call must outlive it.
 class Verifier {
  public:
   // Before the GPU runs. It takes all the memory that the check needs.

@@ -161,7 +161,7 @@ void time_flow(int side) {
   Flow flow(side);
   const OtherPlans others(side, {3, flow.force.data(), flow.spectra.data()},
                           {6, flow.fields.data(), flow.spectra.data()}, threaded_fftw, cores);
-  flow.start_with_vortex(others);
+  flow.start_with_vortex(others, 1);
   std::printf("Navier-Stokes %d^3, one step, ms:\n", side);
   std::printf("  FFTW on %d threads %.1f\n", cores, ms_on_host(flow, others, 3));
   const FlowPlans plans(flow);

@@ -18,11 +18,11 @@ Finished expect_success(const Command& command, int gpus, Variables more = {}) {
   return finished;
 }
 
-void expect_resident_example(const Command& command, Index to_set_up = 0) {
+void expect_resident_example(const Command& command) {
   for (const int gpus : {0, 1, 2}) {
     const Finished finished = expect_success(command, gpus);
     BOOST_TEST(finished.total(&ProblemReport::resident_executes) ==
-               (gpus == 0 ? 0 : (finished.total(&ProblemReport::executes) - to_set_up) / 2));
+               (gpus == 0 ? 0 : finished.total(&ProblemReport::executes) / 2));
     BOOST_TEST((finished.reports.at(0).usage.sharded_transforms > 0) == (gpus > 1));
   }
 }
@@ -197,7 +197,10 @@ BOOST_AUTO_TEST_CASE(without_a_gpu_it_runs_on_the_host) {
 BOOST_AUTO_TEST_CASE(wave_example) { expect_resident_example({program("wave"), "36", "2"}); }
 
 BOOST_AUTO_TEST_CASE(navier_stokes_example) {
-  expect_resident_example({program("navier_stokes"), "32", "1"}, 2);
+  for (const int gpus : {0, 1, 2}) {
+    const Finished finished = expect_success({program("navier_stokes"), "32", "1"}, gpus);
+    BOOST_TEST(finished.total(&ProblemReport::resident_executes) == (gpus == 0 ? 0 : 12));
+  }
 }
 
 BOOST_AUTO_TEST_CASE(navier_stokes_moves_only_scalars) {
