@@ -70,7 +70,7 @@ Field solve_plain(int side, int steps) {
   Field u = first_pulse(side);
   solve(u, side, steps, [&](auto functor) {
     for (std::ptrdiff_t i = 0; i < std::ptrdiff_t{side} * side; ++i) {
-      functor(reinterpret_cast<Amplitude*>(u.data())[i], {i / side, i % side, 0});
+      functor(reinterpret_cast<Amplitude*>(u.data()) [i], { i / side, i % side, 0 });
     }
   });
   return u;

@@ -44,6 +44,8 @@ add_dependencies(fftlift_tests fftlift_sim fftlift_by_path cases cases_relinked 
 set_source_files_properties(support/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 # Optimising the tests themselves takes longer than it saves.
 target_compile_options(fftlift_tests PRIVATE -O0)
+# In C++23, GCC takes each BOOST_TEST that has a message for a doubtful conversion.
+target_compile_options(fftlift_tests PRIVATE -Wno-conversion)
 
 foreach(suite core job lru_cache plan_table planner real_plans records routing stored faults)
   add_test(NAME ${suite} COMMAND fftlift_tests --run_test=${suite})

@@ -92,9 +92,8 @@ const Library* library_of_import(Search& search, const LoadedObject& object,
 bool imports_fftw(const LoadedObject& object) {
   return !object.is_fftlift() &&
          (object.find("fftw_execute") != nullptr || object.find("fftwf_execute") != nullptr ||
-          object.lacks_any([](const char* symbol) {
-            return is_fftw_name({symbol, strnlen(symbol, 6)});
-          }));
+          object.lacks_any(
+              [](const char* symbol) { return is_fftw_name({symbol, strnlen(symbol, 6)}); }));
 }
 
 void for_each_fftw_import(
@@ -223,7 +222,7 @@ void bind_first_libraries() {
     seen = counts;
     for_each_object([&](const LoadedObject& object) {
       for (const std::string_view name : object.texts(DT_NEEDED))
-        is_linked = is_linked || name.find("libfftlift") != std::string_view::npos;
+        is_linked = is_linked || name.contains("libfftlift");
     });
   });
   if (!is_linked) return;

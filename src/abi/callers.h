@@ -21,7 +21,7 @@ struct Libraries {
 
 inline constinit std::array<Libraries, 2> libraries{};
 constexpr Libraries& libraries_of(Precision precision) {
-  return libraries[static_cast<std::size_t>(precision)];
+  return libraries[std::to_underlying(precision)];
 }
 
 // Left by a bound entry point for the exported function that it calls next.
@@ -74,8 +74,7 @@ struct Forms<precision, exported> {
     auto* form = exported;
     [&]<std::size_t... library>(std::index_sequence<library...> /*all*/) {
       ((form = library == wanted ? bound<library> : form), ...);
-    }
-    (std::make_index_sequence<most_bound_libraries>{});
+    }(std::make_index_sequence<most_bound_libraries>{});
     return reinterpret_cast<void*>(form);
   }
 };

@@ -199,7 +199,7 @@ volatile std::sig_atomic_t interrupted = 0;
 
 // What has been timed so far is then still printed. A second signal ends the process.
 void finish_case_on_interrupt() {
-  struct sigaction action {};
+  struct sigaction action{};
   action.sa_handler = [](int signal) { interrupted = signal; };
   action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
   for (const int signal : {SIGINT, SIGTERM}) sigaction(signal, &action, nullptr);
@@ -224,7 +224,7 @@ void expect_room_for(const Problem& problem) {
 int bench(const BenchSettings& settings) {
   Results results{"no GPU", usable_cores(), {}, cases_for(settings), {}};
   for (const Case& each : results.cases) expect_room_for(each.problem);
-  const auto wants = [&](const char* peer) { return std::ranges::count(settings.peers, peer) > 0; };
+  const auto wants = [&](const char* peer) { return std::ranges::contains(settings.peers, peer); };
   const Options options = quiet_options();
   const Client real = with_threads(Client::real());
   std::optional<LinkProbe> probe;

@@ -29,7 +29,7 @@ std::string_view part_of(std::string_view bytes, std::uint64_t offset, std::uint
 }  // namespace
 
 std::filesystem::path find_on_path(std::string_view command) {
-  if (command.find('/') != std::string_view::npos) return command;
+  if (command.contains('/')) return command;
   for (const std::filesystem::path folder : split(environment("PATH"), ":")) {
     if (access((folder / command).c_str(), X_OK) == 0 && !is_directory(folder / command))
       return folder / command;

@@ -58,9 +58,7 @@ constexpr std::array signs{
          },
          false, "has long double or quad transforms, which stay on FFTW",
          "choose double precision where it is enough"},
-    Sign{[](const Executable& file) {
-           return imports_any(file, {"cufftExec", "cufftXtExec"});
-         },
+    Sign{[](const Executable& file) { return imports_any(file, {"cufftExec", "cufftXtExec"}); },
          false, "calls cuFFT itself", "none is needed: those transforms are on the GPU already"}};
 
 // The FFT libraries themselves say nothing of what the program does.

@@ -30,7 +30,7 @@ void export_option(const OptionSpec& spec, const std::string& text) {
 
 void add_options(CLI::App& command, const std::vector<std::string_view>& only = {}) {
   for (const OptionSpec& spec : option_specs()) {
-    if (!only.empty() && std::ranges::count(only, spec.flag) == 0) continue;
+    if (!only.empty() && !std::ranges::contains(only, spec.flag)) continue;
     const std::string help = fmt::format("{} [{}]", spec.meaning, spec.variable);
     if (spec.placeholder == nullptr) {
       command.add_flag_function(

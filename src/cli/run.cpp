@@ -30,7 +30,7 @@ void set_preload() {
                              library.parent_path().parent_path().string());
   }
   // LD_PRELOAD is split at spaces, and LD_LIBRARY_PATH is not.
-  if (library.string().find(' ') != std::string::npos) {
+  if (library.string().contains(' ')) {
     prepend("LD_LIBRARY_PATH", library.parent_path());
     library = library.filename();
   }
@@ -38,7 +38,7 @@ void set_preload() {
   // first.
   std::vector<std::string_view> items = split(environment("LD_PRELOAD"), ": ");
   std::erase(items, "");
-  const bool sanitized = !items.empty() && items[0].find("asan") != std::string_view::npos;
+  const bool sanitized = !items.empty() && items[0].contains("asan");
   items.insert(items.begin() + (sanitized ? 1 : 0), library.native());
   setenv("LD_PRELOAD", fmt::format("{}", fmt::join(items, ":")).c_str(), 1);
 }

@@ -66,7 +66,7 @@ Bandwidth copy_rate(int threads) {
   const Bytes share = sample / threads;
   return sample / median_time([&] {
            std::vector<std::jthread> copying(static_cast<std::size_t>(threads));
-           for (Bytes first; std::jthread & thread : copying) {
+           for (Bytes first; std::jthread& thread : copying) {
              thread = std::jthread([&, first] {
                gather({{}, sample}, from.data(), first, share, to.data() + first);
              });

@@ -90,7 +90,7 @@ std::vector<Axis> parse_lengths(std::string_view text, bool is_batch = false) {
       throw BadInput(fmt::format("'{}' could mean {} or {}: write one of these", piece,
                                  lengths_text(sides), value_of(power)));
     }
-    axes.insert(axes.end(), sides.begin(), sides.end());
+    axes.append_range(sides);
   }
   return axes;
 }

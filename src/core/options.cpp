@@ -85,7 +85,7 @@ bool read_log(std::string_view text, Options& options) {
                      {{"off", LogLevel::off}, {"warn", LogLevel::warn}, {"info", LogLevel::info}});
 }
 
-template <std::string Options::*Path>
+template <std::string Options::* Path>
 bool read_path(std::string_view text, Options& options) {
   text = trimmed(text);
   // Shells leave the tilde alone in --report=~/file and between quotes.

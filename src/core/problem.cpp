@@ -169,7 +169,7 @@ Problem canonical(Problem problem) {
   }
   sort_outermost_first(problem.axes);
   sort_outermost_first(problem.batch);
-  problem.axes.insert(problem.axes.end(), halved.begin(), halved.end());
+  problem.axes.append_range(halved);
   problem.batch = merge_adjoining(problem.batch);
   if (problem.kind != Kind::c2c) {
     problem.direction = problem.kind == Kind::c2r ? Direction::backward : Direction::forward;

@@ -66,9 +66,7 @@ void for_each_field(Report& value, auto visit) {
 }
 
 template <class Value>
-concept HasFields = requires(Value& value) {
-  for_each_field(value, [](const char*, auto&) {});
-};
+concept HasFields = requires(Value& value) { for_each_field(value, [](const char*, auto&) {}); };
 
 template <class Value>
 Json write(Value value) {

@@ -26,7 +26,7 @@ void for_each_address(const Operand& operand, Triple shape, Index first, Index c
 
 template <class Real>
 void run_batch(const Pointwise& work, Index first, Index count, Complex<Real>* values) {
-  const auto for_each_element = [&](bool Pointwise::Variable::*is_wanted, auto visit) {
+  const auto for_each_element = [&](bool Pointwise::Variable::* is_wanted, auto visit) {
     for (int variable = 0; variable < work.variable_count; ++variable) {
       if (!(work.variables[variable].*is_wanted)) continue;
       const Operand& operand = work.variables[variable].operand;

@@ -9,7 +9,7 @@ PassKernels::PassKernels(const Pass& pass, StringOrder strings) {
   const std::vector<Axis>& batch = pass.problem.batch;
   std::map<std::vector<Index>, std::size_t> by_shape;
   tiles.resize(static_cast<std::size_t>(pass.tile_count()));
-  for (Index index = 0; Tile & tile : tiles) {
+  for (Index index = 0; Tile& tile : tiles) {
     const std::vector<Index> origin = pass.tile_origin(index++);
     std::vector<Index> shape = pass.tiling.tile;
     for (std::size_t i = 0; i < batch.size(); ++i) {

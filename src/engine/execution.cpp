@@ -155,7 +155,7 @@ std::vector<BoxCopy> Execution::copies_of(std::size_t index, std::size_t tile, I
                                           Side side) {
   const Pass& pass = passes_[index];
   const ArrayView array = view_of(side == Side::in ? pass.from : pass.to);
-  const Bytes offset = kernels_[index].tiles[tile].offset[static_cast<std::size_t>(side)];
+  const Bytes offset = kernels_[index].tiles[tile].offset[std::to_underlying(side)];
   std::vector<BoxCopy> copies;
   for (std::size_t part = 0; const TilePart& kernels : kernels_[index].of(tile)) {
     const Lane on = lane(index, lane_index, part++);
@@ -177,7 +177,7 @@ void Execution::compute(std::size_t index, std::size_t tile, Index lane_index) {
   const Pass& pass = passes_[index];
   const TileKernels& parts = kernels_[index].of(tile);
   const TraceRange range(workspace_.stream(0), "compute");
-  const auto enqueue = [&](KernelList TilePart::*stage) {
+  const auto enqueue = [&](KernelList TilePart::* stage) {
     for (std::size_t part = 0; part < parts.size(); ++part) {
       Lane on = lane(index, lane_index, part);
       on.bindings.first_phase = kernels_[index].tiles[tile].first_phase;

@@ -72,8 +72,7 @@ Gpu::StreamLease Gpu::stream() {
 }
 
 std::shared_ptr<Fft> Gpu::fft(const FftShape& shape) {
-  return ffts_.get(
-      shape, [&] { return backend_.make_fft(id_, shape); }, plan_size(shape).count);
+  return ffts_.get(shape, [&] { return backend_.make_fft(id_, shape); }, plan_size(shape).count);
 }
 
 void Gpu::free_idle_memory() {

@@ -12,7 +12,7 @@ struct Bindings {
   Index first_phase = 0;  // the tile's place along a twiddle's phase axis
 
   [[nodiscard]] std::byte*& operator[](Buffer buffer) {
-    return buffers[static_cast<std::size_t>(buffer)];
+    return buffers[std::to_underlying(buffer)];
   }
   [[nodiscard]] std::byte* address(Location location, Precision precision) const {
     return buffers[static_cast<std::size_t>(location.buffer)] +

@@ -26,7 +26,7 @@ Operands host_operands(const Call& call, PinCache& pins) {
     const Layout layout = layout_of(call.problem, side);
     if (!suits_dma(pack(layout, side).box)) return HostAccess::staged;
     std::vector<AddressRange> ranges = spans_of(call, side);
-    if (shared) std::ranges::copy(spans_of(call, Side::out), std::back_inserter(ranges));
+    if (shared) ranges.append_range(spans_of(call, Side::out));
     HostAccess worst = HostAccess::in_place;
     for (const AddressRange range : joined(ranges)) {
       const bool dense = range.bytes() <= layout.bytes() * sparsest_pin;

@@ -18,11 +18,9 @@ struct Operands {
   const std::byte* filter = nullptr;  // in host memory, for a filtered problem
   std::vector<PinCache::Use> pins{};  // that keep the views' access as it is
 
-  [[nodiscard]] const ArrayView& on(Side side) const {
-    return views[static_cast<std::size_t>(side)];
-  }
+  [[nodiscard]] const ArrayView& on(Side side) const { return views[std::to_underlying(side)]; }
   [[nodiscard]] bool is_staged() const {
-    return std::ranges::count(views, HostAccess::staged, &ArrayView::access) > 0;
+    return std::ranges::contains(views, HostAccess::staged, &ArrayView::access);
   }
 };
 

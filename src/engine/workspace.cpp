@@ -9,13 +9,13 @@ Stream& Workspace::stream(Index gpu, Index lane) {
 }
 
 Stream& Workspace::link(Index gpu, Side side) {
-  auto& link = parts_[static_cast<std::size_t>(gpu)].links[static_cast<std::size_t>(side)];
+  auto& link = parts_[static_cast<std::size_t>(gpu)].links[std::to_underlying(side)];
   if (!link) link = this->gpu(gpu).stream();
   return *link;
 }
 
 std::byte* Workspace::reserve(Index gpu, Area area, Bytes bytes) {
-  Memory& memory = parts_[static_cast<std::size_t>(gpu)].areas[static_cast<std::size_t>(area)];
+  Memory& memory = parts_[static_cast<std::size_t>(gpu)].areas[std::to_underlying(area)];
   if (bytes > memory.size) {
     if (memory.block) synchronize();
     memory = {};
@@ -29,7 +29,7 @@ std::byte* Workspace::reserve(Index gpu, Area area, Bytes bytes) {
 
 std::byte* Workspace::address(Index gpu, Area area) const {
   const Gpu::Block& block =
-      parts_[static_cast<std::size_t>(gpu)].areas[static_cast<std::size_t>(area)].block;
+      parts_[static_cast<std::size_t>(gpu)].areas[std::to_underlying(area)].block;
   return block ? block->data() : nullptr;
 }
 

@@ -43,10 +43,10 @@ constexpr auto hooks_for(std::index_sequence<place...> /*all*/) {
 }  // namespace
 
 // Other vendors' planners may run side by side, and fftlift never uses them by itself.
-PlannerUse::PlannerUse(Instance& instance) : instance_(instance) {
-  if (instance.vendor != Vendor::fftw) return;
-  if (instance.is_thread_safe) turn_.emplace(instance.planner);
-  enter(instance.gate);
+PlannerUse::PlannerUse(Instance& instance)
+    : instance_(instance),
+      turn_(instance.planner, instance.vendor == Vendor::fftw && instance.is_thread_safe) {
+  if (instance.vendor == Vendor::fftw) enter(instance.gate);
 }
 
 PlannerUse::~PlannerUse() {

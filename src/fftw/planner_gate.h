@@ -7,7 +7,6 @@
 #pragma once
 
 #include <functional>
-#include <optional>
 
 #include "fftw/library.h"
 
@@ -23,7 +22,7 @@ class PlannerUse {
 
  private:
   Instance& instance_;
-  std::optional<ReentrantLock::Hold> turn_;
+  ReentrantLock::Hold turn_;
 };
 
 // Has FFTW itself count the planning that fftlift does not see, such as fftw_mpi's. If the program

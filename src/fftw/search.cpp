@@ -63,7 +63,7 @@ Search::Search(const Answers& answers) : answers_(answers) {
       global_.push_back(&objects_[place]);
     } else if (std::ranges::any_of(linked, [&](const LoadedObject* object) {
                  return object != nullptr &&
-                        std::ranges::count(needs_[place_of(*object)], place) > 0;
+                        std::ranges::contains(needs_[place_of(*object)], place);
                })) {
       global_.push_back(nullptr);
     }
@@ -111,7 +111,7 @@ Search::Scope Search::with_dependencies(const LoadedObject& root) const {
 const LoadedObject& Search::root_of(const LoadedObject& object) const {
   const std::size_t place = place_of(object);
   for (std::size_t earlier = 0; earlier < place; ++earlier) {
-    if (std::ranges::count(needs_[earlier], place) > 0) return root_of(objects_[earlier]);
+    if (std::ranges::contains(needs_[earlier], place)) return root_of(objects_[earlier]);
   }
   return object;
 }
@@ -219,9 +219,9 @@ const Library* Search::for_caller(const LoadedObject* caller, Precision precisio
     // One that was opened after the caller had been bound did not change it.
     std::ranges::copy_if(opened, std::back_inserter(scope),
                          [&](const LoadedObject* object) { return object < caller; });
-    std::ranges::copy(with_dependencies(root_of(*caller)), std::back_inserter(scope));
+    scope.append_range(with_dependencies(root_of(*caller)));
   }
-  scope.insert(scope.end(), opened.begin(), opened.end());
+  scope.append_range(opened);
   const Library* library = library_in(scope, precision, function);
   if (library != nullptr || !is_final()) return library;
   // The caller found the function only because fftlift exports it.

@@ -22,9 +22,7 @@ struct DeviceLayout {
   bool is_one_array = false;
   bool may_exchange = false;  // data between the GPUs
 
-  [[nodiscard]] const DeviceSide& on(Side side) const {
-    return sides[static_cast<std::size_t>(side)];
-  }
+  [[nodiscard]] const DeviceSide& on(Side side) const { return sides[std::to_underlying(side)]; }
   auto operator<=>(const DeviceLayout&) const = default;
 };
 

@@ -65,7 +65,7 @@ void KernelListBuilder::transform(const Problem& problem, const View& target) {
   } else {
     complex_fft(axes, Direction::backward);
     const bool padded =
-        start_.has_padding && std::ranges::count(target.strides, 2 * half_length(length)) > 0;
+        start_.has_padding && std::ranges::contains(target.strides, 2 * half_length(length));
     complex_to_real(group, length, padded);
   }
 }
@@ -258,10 +258,10 @@ void KernelListBuilder::seal() {
 Axes KernelListBuilder::order_ending_with(const Axes& inner) const {
   Axes order;
   for (std::size_t axis = 0; axis < shape_.size(); ++axis) {
-    if (std::ranges::count(inner, axis) == 0) order.push_back(axis);
+    if (!std::ranges::contains(inner, axis)) order.push_back(axis);
   }
   sort_outermost_first(order, view_);
-  order.insert(order.end(), inner.begin(), inner.end());
+  order.append_range(inner);
   return order;
 }
 
@@ -305,7 +305,7 @@ Buffer KernelListBuilder::spare() const {
 
 void KernelListBuilder::reserve(Buffer buffer, Index reals) {
   if (buffer > Buffer::second) return;
-  Bytes& size = list_.scratch[static_cast<std::size_t>(buffer)];
+  Bytes& size = list_.scratch[std::to_underlying(buffer)];
   size = std::max(size, real_size(start_.precision) * reals);
 }
 

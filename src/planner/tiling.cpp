@@ -92,7 +92,7 @@ class Tiler {
   std::optional<Tiling> sharded() {
     const Problem& problem = pass_.problem;
     if (!limits_.may_shard || pass_.twiddle || !can_shard(problem, limits_.gpus) ||
-        std::ranges::count(cuttable_, false) > 0) {
+        std::ranges::contains(cuttable_, false)) {
       return std::nullopt;
     }
     pass_.tiling = {

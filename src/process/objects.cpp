@@ -69,7 +69,7 @@ std::vector<std::string_view> LoadedObject::texts(ElfW(Sxword) tag) const {
 }
 
 void* LoadedObject::definition(std::uint32_t index, std::string_view name) const {
-  const ElfW(Sym)& symbol = symbols_[index];
+  const ElfW(Sym) & symbol = symbols_[index];
   if (symbol.st_shndx == SHN_UNDEF || strings_ + symbol.st_name != name) return nullptr;
   auto* address = reinterpret_cast<void*>(base_ + symbol.st_value);
   const bool is_resolver = ELF64_ST_TYPE(symbol.st_info) == STT_GNU_IFUNC;
@@ -117,7 +117,7 @@ void LoadedObject::for_each_import(FunctionRef<void(const Import&)> visit) const
          std::span(table<ElfW(Rela)>(start), entry(size) / sizeof(ElfW(Rela)))) {
       const ElfW(Xword) type = ELF64_R_TYPE(relocation.r_info);
       const bool is_call = type == call_relocation;
-      if (!is_call && std::ranges::count(address_relocations, type) == 0) continue;
+      if (!is_call && !std::ranges::contains(address_relocations, type)) continue;
       if (relocation.r_offset % sizeof(void*) != 0) continue;
       visit({strings_ + symbols_[ELF64_R_SYM(relocation.r_info)].st_name,
              reinterpret_cast<void**>(base_ + relocation.r_offset), is_call});

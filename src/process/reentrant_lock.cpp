@@ -6,7 +6,8 @@
 
 namespace fftlift {
 
-ReentrantLock::Hold::Hold(ReentrantLock& lock) {
+ReentrantLock::Hold::Hold(ReentrantLock& lock, bool is_needed) {
+  if (!is_needed) return;
   const auto process = static_cast<std::uint64_t>(process_id());
   const std::uint64_t self = process << 32U | static_cast<std::uint32_t>(thread_id());
   const auto is_mine = [&] {

@@ -13,7 +13,7 @@ class ReentrantLock {
  public:
   class Hold {
    public:
-    explicit Hold(ReentrantLock& lock);
+    explicit Hold(ReentrantLock& lock, bool is_needed = true);
     Hold(const Hold&) = delete;
     Hold& operator=(const Hold&) = delete;
     ~Hold() {

@@ -57,10 +57,10 @@ Broadcast::Broadcast(const ResidentArray& lead, Geometry geometry,
     is_sharded_alike(*source) ? alike.push_back(source) : source->replicate();
   }
   // The other operands keep their new order, so a loop's constant arrays move only once.
-  const bool follows_lead = alike.empty() || std::ranges::count(alike, &lead) > 0;
+  const bool follows_lead = alike.empty() || std::ranges::contains(alike, &lead);
   const bool wants_shuffled =
       follows_lead ? lead.order() == Order::shuffled
-                   : std::ranges::count(alike, Order::shuffled, &ResidentArray::order) > 0;
+                   : std::ranges::contains(alike, Order::shuffled, &ResidentArray::order);
   if (wants_shuffled && !geometry_.has_padded_rows() &&
       std::ranges::all_of(alike, &ResidentArray::can_be_shuffled))
     order_ = Order::shuffled;

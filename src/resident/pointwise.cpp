@@ -25,7 +25,7 @@ Geometry result_geometry(const Work& work) {
     is_complex = is_complex || source->geometry().is_complex();
     has_half_rows = has_half_rows || (columns != 1 && columns != result.lengths.back());
   }
-  if (std::ranges::count(sources, work.z) == 0)
+  if (!std::ranges::contains(sources, work.z))
     result.domain = is_complex || has_half_rows ? Domain::spectral : Domain::spatial;
   for (const ResidentArray* source : sources) check_broadcast(source->geometry(), result);
   if (is_complex && !result.is_complex())
@@ -59,7 +59,7 @@ void run(const Work& work, const Geometry& result, const Broadcast& broadcast) {
 void assign(const Assignment<Field>& assignment) {
   const Field& z = assignment.z;
   for (const Field* source : {&assignment.x, &assignment.y, &assignment.w}) {
-    if (z.size() > 1 && source->size() == 1 && std::ranges::count(z, source->front()) > 0)
+    if (z.size() > 1 && source->size() == 1 && std::ranges::contains(z, source->front()))
       throw Failure(FFTLIFT_OVERLAP,
                     "a component of the result cannot be an operand for all of its components");
   }

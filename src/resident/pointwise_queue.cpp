@@ -48,14 +48,14 @@ void PointwiseQueue::flush(std::vector<const DeviceArray*> arrays) {
   for (std::size_t index = entries_.size(); index-- > 0;) {
     const Entry& entry = entries_[index];
     const auto is_wanted = [&](const DeviceArray* array) {
-      return std::ranges::count(arrays, array) > 0;
+      return std::ranges::contains(arrays, array);
     };
-    if (!is_wanted(entry.written) && std::ranges::count(read, entry.written) == 0 &&
+    if (!is_wanted(entry.written) && !std::ranges::contains(read, entry.written) &&
         std::ranges::none_of(entry.read, is_wanted))
       continue;
     due.insert(due.begin(), &entry);
     arrays.push_back(entry.written);
-    read.insert(read.end(), entry.read.begin(), entry.read.end());
+    read.append_range(entry.read);
   }
   try {
     launch(due);

@@ -27,7 +27,7 @@ std::vector<Scalar> partial_results(Reduction work, ResidentArray* x, ResidentAr
   const HostBox box{{}, {sizeof(Scalar)}};
   std::vector<Scalar> results(static_cast<std::size_t>(broadcast.shards()));
   Pipeline pipeline{.tiles = {{}}};
-  for (Index shard = 0; Scalar & result : results) {
+  for (Index shard = 0; Scalar& result : results) {
     std::byte* scratch =
         workspace.reserve(shard, Workspace::Area::data, box.run * (reduction_blocks + 1));
     workspace.stream(shard).run(share(shard), scratch);

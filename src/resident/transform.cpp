@@ -47,7 +47,7 @@ Transform::Transform(const Call& call, const AttachedArrays& arrays)
       written_(arrays.over(spans_[1])),
       touched_(read_),
       parts_(find_parts()) {
-  touched_.insert(touched_.end(), written_.begin(), written_.end());
+  touched_.append_range(written_);
   for (const SharedArray& array : touched_) array->count_host_user(1);
 }
 
@@ -77,7 +77,7 @@ std::vector<Transform::Part> Transform::find_parts() const {
     const auto& [call, in, out] = parts.emplace_back(Part{
         bind(problem, {shifted(call_.arrays.in, in_step), shifted(call_.arrays.out, out_step)}),
         read_[i].get(), written_[i].get()});
-    const bool feeds_another = in != out && std::ranges::count(read_, written_[i]) > 0;
+    const bool feeds_another = in != out && std::ranges::contains(read_, written_[i]);
     if (in->gpus() == nullptr || in->gpus() != out->gpus() || in->shards() != out->shards() ||
         feeds_another || in->geometry().precision != problem.precision ||
         out->geometry().precision != problem.precision ||

@@ -28,9 +28,7 @@ struct Node {
     if (sizes.empty()) sizes.push_back(1);
   }
 
-  [[nodiscard]] bool has(std::string_view word) const {
-    return text.find(word) != std::string_view::npos;
-  }
+  [[nodiscard]] bool has(std::string_view word) const { return text.contains(word); }
 
   std::string_view text;
   std::vector<double> sizes;

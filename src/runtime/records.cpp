@@ -43,8 +43,7 @@ std::vector<ProblemReport> Records::reports() const {
 
 void write_report(const Report& report, const std::string& pattern, bool is_forked_child) {
   const std::string pid = std::to_string(report.pid);
-  const bool names_one_file =
-      pattern.find("%p") == std::string::npos && !pattern.starts_with("/dev/");
+  const bool names_one_file = !pattern.contains("%p") && !pattern.starts_with("/dev/");
   std::filesystem::path path = replaced(pattern, "%p", pid);
   // Ranks and forked children would overwrite each other's.
   std::string tags;

@@ -36,7 +36,7 @@ ResidentAccess::~ResidentAccess() {
 
 resident::Field ResidentAccess::find(const void* handle) {
   resident::Field field = arrays_.find(handle);
-  if (runtime_.options().verify) found_.insert(found_.end(), field.begin(), field.end());
+  if (runtime_.options().verify) found_.append_range(field);
   return field;
 }
 

@@ -87,7 +87,7 @@ std::vector<std::string> cgroup_folders(std::string_view text, std::string_view 
     // The path comes last, and may itself have colons.
     const auto fields = split(line, ":");
     if (fields.size() < 3) continue;
-    if (!fields[1].empty() && std::ranges::count(split(fields[1], ","), controller) == 0) continue;
+    if (!fields[1].empty() && !std::ranges::contains(split(fields[1], ","), controller)) continue;
     fs::path folder = fs::path("/sys/fs/cgroup") / fields[1];
     folders.push_back(folder);
     for (const fs::path& part : fs::path(fields[2].begin(), line.end()).relative_path())

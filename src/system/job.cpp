@@ -54,7 +54,7 @@ std::optional<int> slurm_tasks_on_node() {
 std::optional<int> slurm_gpus_per_task() {
   const auto count = [](std::string_view text) { return count_in(split(text, ":=").back()); };
   for (const std::string_view resource : split(environment("SLURM_TRES_PER_TASK"), ",")) {
-    if (resource.find("gpu") != std::string_view::npos) return count(resource);
+    if (resource.contains("gpu")) return count(resource);
   }
   return count(environment("SLURM_GPUS_PER_TASK"));
 }

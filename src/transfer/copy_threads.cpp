@@ -74,9 +74,8 @@ CopyThreads::Job* CopyThreads::join_job() {
   LeafLock lock(mutex_);
   while (!stopping_ && openings_ == 0) lock.wait(posted_);
   if (stopping_) return nullptr;
-  Job* least_served = *std::ranges::min_element(jobs_, {}, [](const Job* job) {
-    return std::pair{job->openings == 0, job->working.load()};
-  });
+  Job* least_served = *std::ranges::min_element(
+      jobs_, {}, [](const Job* job) { return std::pair{job->openings == 0, job->working.load()}; });
   --least_served->openings;
   --openings_;
   ++least_served->working;

@@ -102,12 +102,12 @@ PinCache::Use PinCache::use(AddressRange range, Side side) {
   if (!entry) return {*this, nullptr, HostAccess::staged};
   ++entry->users;
   entry->use_before_last = std::exchange(entry->last_use, ++clock_);
-  const Index earlier = entry->uses[static_cast<std::size_t>(side)]++;
+  const Index earlier = entry->uses[std::to_underlying(side)]++;
   if (entry->state == State::seen &&
       earlier >= entry->backoff + (range.bytes() < watched_at_first_use ? 1 : 0)) {
     start_watching(*entry);
     entry->uses = {};
-    entry->uses[static_cast<std::size_t>(side)] = 1;
+    entry->uses[std::to_underlying(side)] = 1;
   }
   if (entry->state == State::due) pin(*entry, lock);
   while (entry->state == State::pinning) lock.wait(settled_);

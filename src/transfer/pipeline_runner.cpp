@@ -14,7 +14,7 @@ constexpr Index most_slots = 16;
 
 template <class Value>
 void add_once(std::vector<Value>& values, Value value) {
-  if (std::ranges::count(values, value) == 0) values.push_back(value);
+  if (!std::ranges::contains(values, value)) values.push_back(value);
 }
 
 struct Totals {

@@ -13,7 +13,7 @@ namespace {
 
 struct NamedWeight {
   const char* name;
-  double Weights::*member;
+  double Weights::* member;
 };
 
 constexpr std::array named_weights{

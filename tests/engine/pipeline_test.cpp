@@ -58,9 +58,8 @@ BOOST_AUTO_TEST_CASE(callers_share_the_bounded_slots) {
   {
     std::array<std::jthread, 80> callers;
     for (std::jthread& caller : callers) {
-      caller = std::jthread([&] {
-        right += makes_round_trip(tester.engine(), {{}, 512_KiB}, 3) ? 1 : 0;
-      });
+      caller = std::jthread(
+          [&] { right += makes_round_trip(tester.engine(), {{}, 512_KiB}, 3) ? 1 : 0; });
     }
   }
   BOOST_TEST(right == 80);

@@ -22,7 +22,7 @@ BOOST_AUTO_TEST_CASE(run_passes_on_arguments_status_and_signals) {
        {Command{"run", "--"}, {"run"}, {"run", "--summary", "--log", "off"}}) {
     const auto shell = [&](const Command& rest) {
       Command all = start;
-      all.insert(all.end(), rest.begin(), rest.end());
+      all.append_range(rest);
       return fftlift(all, {{"LD_PRELOAD", "libm.so.6"}});
     };
     BOOST_TEST(shell({"printf", "%s|", "[a,b]", "--", "--verify", "$HOME `x`", ""}).out ==
@@ -69,7 +69,7 @@ BOOST_AUTO_TEST_CASE(reports_and_logs) {
   const TemporaryFolder folder;
   const Command program_line{"--", program("cases"), "null_embeds"};
   const auto with = [&](Command flags) {
-    flags.insert(flags.end(), program_line.begin(), program_line.end());
+    flags.append_range(program_line);
     return fftlift(flags, on_device());
   };
   const Finished logged =

@@ -18,7 +18,7 @@ BOOST_AUTO_TEST_CASE(small_and_short_programs_start_nothing) {
   const Finished lifted = in_default_mode("small_plans_start_nothing", "");
   BOOST_TEST(lifted.out == run({program("cases"), "small_plans_start_nothing"}).out);
   BOOST_TEST(lifted.err == "");
-  BOOST_TEST(lifted.reports.at(0).plans.at(0).reason.find("small") != std::string::npos);
+  BOOST_TEST(lifted.reports.at(0).plans.at(0).reason.contains("small"));
 }
 
 BOOST_AUTO_TEST_CASE(a_long_loop_moves_to_the_gpu_at_the_same_call_each_time) {
@@ -68,7 +68,7 @@ BOOST_AUTO_TEST_CASE(without_a_gpu_it_says_why_once) {
   BOOST_TEST(lifted.says("right 1"));
   BOOST_TEST(lifted.warnings() == 1);
   BOOST_TEST(lifted.says("names GPU 900"));
-  BOOST_TEST(lifted.plan().reason.find("names GPU 900") != std::string::npos);
+  BOOST_TEST(lifted.plan().reason.contains("names GPU 900"));
 }
 
 BOOST_AUTO_TEST_CASE(only_threads_that_overlap_count_as_callers) {

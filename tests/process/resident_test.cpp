@@ -156,8 +156,7 @@ BOOST_AUTO_TEST_CASE(neighbouring_pointwise_calls_are_one_kernel, *needs_simulat
   const auto kernels = [](const char* steps) {
     const std::string trace =
         expect_success({program("wave"), "8", steps}, 1, {{"FFTLIFT_SIM_TRACE", "1"}}).err;
-    for (const char* name : {"upload", "compute", "download"})
-      BOOST_TEST(trace.find(name) != std::string::npos);
+    for (const char* name : {"upload", "compute", "download"}) BOOST_TEST(trace.contains(name));
     return std::ranges::count(split(trace, "\n"), "simulated device: range pointwise");
   };
   // Of nine calls a step, the last four that update the pressure are fused.

@@ -10,8 +10,7 @@ namespace {
 
 Command summarised(const Command& flags, const Command& program_line) {
   Command all{fftlift_command(), "run", "--summary"};
-  for (const Command& part : {flags, {"--"}, program_line})
-    all.insert(all.end(), part.begin(), part.end());
+  for (const Command& part : {flags, {"--"}, program_line}) all.append_range(part);
   return all;
 }
 

@@ -192,8 +192,7 @@ void small_stacks() {
   getcontext(&coroutine);
   coroutine.uc_stack = {stack.data(), 0, stack.size()};
   coroutine.uc_link = &caller;
-  makecontext(
-      &coroutine, [] { right = Impulse(2187).is_right_each_of(2); }, 0);
+  makecontext(&coroutine, [] { right = Impulse(2187).is_right_each_of(2); }, 0);
   swapcontext(&caller, &coroutine);
   insist("coroutine", right);
 }

@@ -154,7 +154,7 @@ void other_lookups() {
          parent(RTLD_DEFAULT) == -7 && parent(RTLD_NEXT) > 0 && parent(module.handle()) > 0);
   for (const char* missing : {"fftw_init_threads", "fftwf_execute", "nothing"}) {
     insist("missing", dlsym(fftw.handle(), missing) == nullptr);
-    insist("error", std::string(dlerror()).find(missing) != std::string::npos);
+    insist("error", std::string(dlerror()).contains(missing));
   }
   insist("found", dlsym(fftw.handle(), "fftw_execute") == dlsym(fftw.handle(), "fftw_execute") &&
                       dlerror() == nullptr);

@@ -58,7 +58,7 @@ void live_plans() {
   std::vector<double> in = noise(1 << 21);
   std::vector<double> out(in.size());
   std::vector<fftw_plan> plans(1000);
-  for (int howmany = 2048; fftw_plan & plan : plans) {
+  for (int howmany = 2048; fftw_plan& plan : plans) {
     plan = fftw_plan_many_dft(1, &length, ++howmany, as_complex(in), nullptr, 1, length,
                               as_complex(out), nullptr, 1, length, FFTW_FORWARD, FFTW_ESTIMATE);
   }
@@ -125,7 +125,7 @@ void replanning() {
     const fftw_r2r_kind kind = random() % 2 == 0 ? FFTW_REDFT10 : FFTW_DHT;
     const auto choice = random() % 4;
     fftw_plan plan = choice == 0   ? fftw_plan_dft_1d(length, as_complex(in), as_complex(out),
-                                                    turn % 2 == 0 ? -1 : 1, quick)
+                                                      turn % 2 == 0 ? -1 : 1, quick)
                      : choice == 1 ? fftw_plan_dft_r2c_1d(length, in, as_complex(out), quick)
                      : choice == 2 ? fftw_plan_r2r_1d(length, in, out, kind, quick)
                                    : fftw_plan_guru_split_dft(1, &row, 0, nullptr, place(0),

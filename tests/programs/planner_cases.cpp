@@ -119,7 +119,7 @@ void new_arrays() {
     x.finish(label);
   };
 #define ON(name, ...) \
-#name, FFTW(plan_guru_##name)(1, &row, 0, nullptr, __VA_ARGS__, quick), FFTW(execute_##name)
+  #name, FFTW(plan_guru_##name)(1, &row, 0, nullptr, __VA_ARGS__, quick), FFTW(execute_##name)
   execute(ON(dft, planned.complex_in, planned.complex_out, FFTW_FORWARD), x.complex_in,
           x.complex_out);
   execute(ON(dft_r2c, planned.in, planned.complex_out), x.in, x.complex_out);

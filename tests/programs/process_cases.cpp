@@ -141,10 +141,7 @@ void small_plans_start_nothing() {
   std::ifstream maps("/proc/self/maps");
   long plugins = 0;
   for (std::string line; std::getline(maps, line);) {
-    plugins +=
-        line.find("libfftlift_") != std::string::npos || line.find("libcu") != std::string::npos
-            ? 1
-            : 0;
+    plugins += line.contains("libfftlift_") || line.contains("libcu") ? 1 : 0;
   }
   state("plugins", plugins);
 }
@@ -163,7 +160,7 @@ void loaded_fftws() {
   insist("right", Impulse().is_right());
   std::ifstream maps("/proc/self/maps");
   for (std::string line; std::getline(maps, line);) {
-    if (line.find("/libfftw") != std::string::npos) std::puts(line.substr(line.find('/')).c_str());
+    if (line.contains("/libfftw")) std::puts(line.substr(line.find('/')).c_str());
   }
 }
 

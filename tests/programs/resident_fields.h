@@ -16,7 +16,7 @@ inline void expect(bool holds, const std::string& what) {
 }
 
 inline void expect_status(fftlift_status got, fftlift_status wanted, const char* in_message) {
-  expect(got == wanted && std::string(fftlift_error()).find(in_message) != std::string::npos,
+  expect(got == wanted && std::string(fftlift_error()).contains(in_message),
          std::string("wanted an error with: ") + in_message + "; got: " + fftlift_error());
 }
 

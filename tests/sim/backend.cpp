@@ -70,7 +70,7 @@ class SimBackend final : public Backend {
                                    67e12,
                                    34e12,
                                    {world_.reads_in_place ? 450e9 : 0}});
-    for (int number = 0; DeviceInfo & info : infos) {
+    for (int number = 0; DeviceInfo& info : infos) {
       if (world_.unlike) info.architecture = info.numa_node = number++;
     }
     return infos;

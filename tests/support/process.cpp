@@ -43,7 +43,7 @@ bool agree(std::string_view got, std::string_view wanted) {
 
 }  // namespace
 
-Index Finished::total(Index ProblemReport::*count) const {
+Index Finished::total(Index ProblemReport::* count) const {
   Index sum = 0;
   for (const Report& report : reports) {
     for (const ProblemReport& entry : report.plans) sum += entry.*count;

@@ -16,11 +16,9 @@ struct Finished {
   std::string err;
   std::vector<Report> reports;  // in order of their files' names
 
-  [[nodiscard]] Index total(Index ProblemReport::*count) const;
+  [[nodiscard]] Index total(Index ProblemReport::* count) const;
   [[nodiscard]] const ProblemReport& plan() const { return reports.at(0).plans.at(0); }
-  [[nodiscard]] bool says(std::string_view text) const {
-    return (out + err).find(text) != std::string::npos;
-  }
+  [[nodiscard]] bool says(std::string_view text) const { return (out + err).contains(text); }
   // The lines that fftlift wrote.
   [[nodiscard]] Index warnings() const;
 };

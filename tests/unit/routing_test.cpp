@@ -226,9 +226,9 @@ BOOST_AUTO_TEST_CASE(a_forecast_counts_the_rest_of_the_run_and_each_start) {
   BOOST_TEST((half_in_fftw > 1.85 && half_in_fftw < 2));
 
   std::vector<Report> script(50);
-  for (int command = 0; Report & report : script) report = process_with(2, 1s * command++);
+  for (int command = 0; Report& report : script) report = process_with(2, 1s * command++);
   BOOST_TEST(gain_of(script, 10s) == 1);
-  for (int command = 0; Report & report : script) report = process_with(10, 2s * command++);
+  for (int command = 0; Report& report : script) report = process_with(10, 2s * command++);
   const double with_starts = gain_of(script, 50s);
   BOOST_TEST((with_starts > 1.3 && with_starts < 2.5), with_starts);
 }
