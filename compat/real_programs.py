@@ -154,6 +154,24 @@ def relion(side: int) -> list[Job]:
     return [Job("RELION", command.split(), numbers_in("post.mrc", "f", len(header)), 3e-6)]
 
 
+def mpb(side: int) -> list[Job]:
+    """The bands of light in a lattice of spheres. Its transforms are fftw_mpi's."""
+    Path("spheres.ctl").write_text(f"""(set! geometry-lattice (make lattice (size 1 1 1)))
+(set! geometry (list (make sphere (center 0 0 0) (radius 0.3)
+                                  (material (make dielectric (epsilon 12))))))
+(set! k-points (list (vector3 0.5 0.2 0.1)))
+(set! resolution {side // 2})
+(set! num-bands 2)
+(set! mesh-size 1)
+(set! deterministic? true)
+(set! output-epsilon (lambda () #t))
+(run)
+(map (lambda (frequency) (print "frequency = " frequency "\\n")) freqs)
+""")
+    frequencies = numbers_after("frequency =")
+    return [Job("MPB", ["mpb-mpi", "spheres.ctl"], frequencies, 1e-8, has_ranks=True)]
+
+
 # The jobs, and a command that succeeds if the program is installed.
 PROGRAMS: dict[str, tuple[Callable[[int], list[Job]], list[str]]] = {
     "bart": (bart, ["bart", "version"]),
@@ -163,6 +181,7 @@ PROGRAMS: dict[str, tuple[Callable[[int], list[Job]], list[str]]] = {
     "gmic": (gmic, ["gmic", "version"]),
     "espresso": (espresso, ["sh", "-c", f"command -v pw.x && test -r {PSEUDOPOTENTIAL}"]),
     "lammps": (lammps, ["sh", "-c", "command -v lmp"]),
+    "mpb": (mpb, ["sh", "-c", "command -v mpb-mpi"]),
     "relion": (relion, ["relion_postprocess", "--version"]),
 }
 

@@ -3,6 +3,11 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/programs)
 add_executable(smooth smooth.c)
 target_link_libraries(smooth PRIVATE ${FFTW_fftw3} m)
 
+if(MPI_C_FOUND AND FFTW_fftw3_mpi)
+  add_executable(phase_separation phase_separation.c)
+  target_link_libraries(phase_separation PRIVATE ${FFTW_fftw3_mpi} ${FFTW_fftw3} MPI::MPI_C m)
+endif()
+
 # Compiled as C++, its functors run only on the host.
 file(CONFIGURE OUTPUT split_step.cpp CONTENT "#include \"${CMAKE_CURRENT_SOURCE_DIR}/split_step.cu\"\n")
 add_executable(split_step_host ${CMAKE_CURRENT_BINARY_DIR}/split_step.cpp)

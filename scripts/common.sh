@@ -2,7 +2,8 @@
 set -euo pipefail
 cd "$(dirname "$(realpath "${BASH_SOURCE[0]}")")/.."
 
-build_packages=(g++ cmake make libfftw3-dev libfmt-dev nlohmann-json3-dev libcli11-dev libboost-dev)
+# GCC 16 and CMake 4.4 are newer than these systems' own. nvcc needs the older g++.
+build_packages=(g++ make libfftw3-dev libfmt-dev nlohmann-json3-dev libcli11-dev libboost-dev)
 
 # Installs those of the Debian or Ubuntu packages that are missing.
 install_packages() {

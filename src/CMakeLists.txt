@@ -16,11 +16,12 @@ function(fftlift_layer name)
 endfunction()
 
 # A library that is loaded into someone else's process exports its ABI alone, and brings no
-# libstdc++ that could shadow the program's.
+# libstdc++ that could shadow the program's. An UNLINKED one takes some symbols from the program.
 function(fftlift_guest_library target exports)
   target_link_options(${target} PRIVATE LINKER:--version-script=${exports},--gc-sections,-z,nodelete)
   if(NOT FFTLIFT_SANITIZE)
-    target_link_options(${target} PRIVATE -static-libstdc++ LINKER:--no-undefined,--as-needed)
+    target_link_options(${target} PRIVATE -static-libstdc++ LINKER:--as-needed
+      $<$<NOT:$<IN_LIST:UNLINKED,${ARGN}>>:LINKER:--no-undefined>)
   endif()
   set_target_properties(${target} PROPERTIES LINK_DEPENDS ${exports})
 endfunction()
@@ -40,11 +41,11 @@ if(FFTLIFT_SANITIZE)
   target_compile_definitions(fftlift_process PUBLIC FFTLIFT_SANITIZED)
 endif()
 
-fftlift_layer(planner USES core SOURCES device_schedule.cpp kernel_list.cpp kernel_list_builder.cpp
-  schedule.cpp tile_kernels.cpp tiling.cpp)
+fftlift_layer(planner USES core SOURCES device_schedule.cpp distributed_schedule.cpp group_work.cpp
+  kernel_list.cpp kernel_list_builder.cpp schedule.cpp tile_kernels.cpp tiling.cpp)
 
-fftlift_layer(routing USES planner SOURCES cpu_model.cpp forecast.cpp gpu_model.cpp machine.cpp
-  plan_reading.cpp router.cpp)
+fftlift_layer(routing USES planner SOURCES cpu_model.cpp distributed_model.cpp forecast.cpp
+  gpu_model.cpp machine.cpp plan_reading.cpp router.cpp)
 
 fftlift_layer(device USES system SOURCES host_steps.cpp loader.cpp)
 
@@ -57,18 +58,21 @@ fftlift_layer(transfer USES device process SOURCES array_registry.cpp chunk_queu
 
 fftlift_layer(engine USES routing transfer SOURCES costed_schedule.cpp device_array.cpp engine.cpp
   execution.cpp fold.cpp gpu.cpp gpu_checks.cpp gpu_choice.cpp kernel_launcher.cpp
-  maintenance_thread.cpp operands.cpp sharded.cpp workspace.cpp)
+  maintenance_thread.cpp operands.cpp sharded.cpp shared_areas.cpp workspace.cpp)
+
+fftlift_layer(distributed USES engine SOURCES exchange.cpp execution.cpp mpi_library.cpp plan.cpp
+  setup.cpp team.cpp)
 
 fftlift_layer(resident USES engine SOURCES array.cpp attached_arrays.cpp broadcast.cpp pointwise.cpp
   pointwise_queue.cpp reductions.cpp shards.cpp transform.cpp)
 target_include_directories(fftlift_resident PUBLIC ${PROJECT_SOURCE_DIR}/include)
 
-fftlift_layer(runtime USES resident fftw SOURCES calling_threads.cpp executing.cpp
-  executing_resident.cpp lifecycle.cpp measuring.cpp plan_table.cpp planning.cpp records.cpp
-  resident_access.cpp row_filter.cpp runtime.cpp verifier.cpp)
+fftlift_layer(runtime USES distributed resident fftw SOURCES calling_threads.cpp executing.cpp
+  executing_distributed.cpp executing_resident.cpp lifecycle.cpp measuring.cpp plan_table.cpp
+  planning.cpp records.cpp resident_access.cpp row_filter.cpp runtime.cpp verifier.cpp)
 
 fftlift_layer(abi USES runtime SOURCES callers.cpp describe.cpp exit_heap.cpp free_watch.cpp
-  intercept.cpp notices.cpp)
+  intercept.cpp mpi_planners.cpp notices.cpp)
 
 add_library(fftlift_libc OBJECT abi/libc.cpp)
 target_compile_options(fftlift_libc PRIVATE -O2 -foptimize-sibling-calls -fno-sanitize=all)
@@ -123,9 +127,37 @@ if(CUDAToolkit_FOUND)
   install(TARGETS fftlift_cuda LIBRARY DESTINATION lib)
 endif()
 
-fftlift_layer(cli USES engine fftw SOURCES bench.cpp bench_cases.cpp bench_results.cpp doctor.cpp
-  executable.cpp explain.cpp inspect.cpp libraries.cpp link_probe.cpp report_folder.cpp run.cpp summary.cpp
-  supervisor.cpp table.cpp test_arrays.cpp tune.cpp)
+# One plug-in for each MPI whose mpi.h is found: beside mpicc, on CMAKE_PREFIX_PATH or in the system.
+function(is_header_of_mpi result folder)
+  file(STRINGS ${folder}/mpi.h marks REGEX "^#define +${mark} ")
+  if(NOT marks)
+    set(${result} FALSE PARENT_SCOPE)
+  endif()
+endfunction()
+find_program(FFTLIFT_MPICC NAMES mpicc)
+cmake_path(GET FFTLIFT_MPICC PARENT_PATH mpicc_folder)
+set(mpi_abis openmpi mpich)
+set(mpi_marks OPEN_MPI MPICH_VERSION)
+foreach(abi mark IN ZIP_LISTS mpi_abis mpi_marks)
+  string(TOUPPER FFTLIFT_${abi}_INCLUDE_DIR folder)
+  find_path(${folder} mpi.h HINTS ${mpicc_folder}/../include PATH_SUFFIXES ${abi}
+    ${abi}-${CMAKE_SYSTEM_PROCESSOR} VALIDATOR is_header_of_mpi)
+  if(NOT ${folder})
+    message(STATUS "Building without the plug-in for ${abi}. It needs that mpi.h, or ${folder}.")
+    continue()
+  endif()
+  add_library(fftlift_${abi} MODULE mpi/plugin.cpp)
+  target_include_directories(fftlift_${abi} PRIVATE .)
+  target_include_directories(fftlift_${abi} SYSTEM PRIVATE ${${folder}})
+  target_compile_definitions(fftlift_${abi} PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
+  fftlift_guest_library(fftlift_${abi} ${CMAKE_CURRENT_SOURCE_DIR}/mpi/exports.map UNLINKED)
+  add_dependencies(fftlift fftlift_${abi})
+  install(TARGETS fftlift_${abi} LIBRARY DESTINATION lib)
+endforeach()
+
+fftlift_layer(cli USES distributed fftw SOURCES bench.cpp bench_cases.cpp bench_distributed.cpp
+  bench_results.cpp doctor.cpp executable.cpp explain.cpp inspect.cpp libraries.cpp link_probe.cpp
+  report_folder.cpp run.cpp summary.cpp supervisor.cpp table.cpp test_arrays.cpp tune.cpp)
 target_compile_definitions(fftlift_cli PRIVATE FFTLIFT_CUFFTW="${FFTLIFT_CUFFTW}")
 
 add_executable(fftlift_command cli/main.cpp)

@@ -4,8 +4,8 @@ find_library(FFTW_fftw3l fftw3l REQUIRED)
 
 add_subdirectory(programs)
 
-add_library(fftlift_sim MODULE sim/backend.cpp sim/dft.cpp sim/held_pages.cpp sim/sharded.cpp
-  sim/stream.cpp sim/world.cpp)
+add_library(fftlift_sim MODULE sim/backend.cpp sim/dft.cpp sim/held_pages.cpp sim/memory.cpp
+  sim/sharded.cpp sim/stream.cpp sim/world.cpp)
 target_include_directories(fftlift_sim PRIVATE .)
 target_link_libraries(fftlift_sim PRIVATE fftlift_device fftlift_process)
 fftlift_guest_library(fftlift_sim ${CMAKE_CURRENT_SOURCE_DIR}/sim/exports.map)
@@ -16,17 +16,18 @@ target_include_directories(fftlift_test_support PUBLIC .)
 target_link_libraries(fftlift_test_support PUBLIC fftlift_runtime ${FFTW_fftw3l})
 
 if(NOT FFTLIFT_SANITIZE)
-  set(unsanitized_suites loading summary)
+  set(unsanitized_suites loading summary mpi)
+  add_test(NAME mpi_faults COMMAND fftlift_tests --run_test=mpi_faults --report_level=short)
   add_subdirectory(benchmarks)
 endif()
 
 add_executable(fftlift_tests support/main.cpp
   engine/pipeline_test.cpp engine/out_of_core_test.cpp engine/pinning_test.cpp engine/several_gpus_test.cpp
   engine/transforms_test.cpp process/command_test.cpp process/contract_test.cpp
-  process/faults_test.cpp process/guest_test.cpp process/loading_test.cpp process/modes_test.cpp
+  process/distributed_test.cpp process/faults_test.cpp process/guest_test.cpp process/loading_test.cpp process/modes_test.cpp
   process/resident_test.cpp process/summary_test.cpp
-  unit/core_test.cpp unit/job_test.cpp unit/lru_cache_test.cpp unit/plan_table_test.cpp
-  unit/planner_test.cpp unit/real_plans_test.cpp unit/records_test.cpp unit/routing_test.cpp
+  unit/core_test.cpp unit/distributed_schedule_test.cpp unit/job_test.cpp unit/lru_cache_test.cpp
+  unit/plan_table_test.cpp unit/planner_test.cpp unit/real_plans_test.cpp unit/records_test.cpp unit/routing_test.cpp
   unit/stored_test.cpp)
 target_link_libraries(fftlift_tests PRIVATE fftlift_test_support Boost::headers
   $<TARGET_NAME_IF_EXISTS:Boost::unit_test_framework>)
@@ -47,7 +48,7 @@ target_compile_options(fftlift_tests PRIVATE -O0)
 # In C++23, GCC takes each BOOST_TEST that has a message for a doubtful conversion.
 target_compile_options(fftlift_tests PRIVATE -Wno-conversion)
 
-foreach(suite core job lru_cache plan_table planner real_plans records routing stored faults)
+foreach(suite core distributed_schedule job lru_cache plan_table planner real_plans records routing stored faults)
   add_test(NAME ${suite} COMMAND fftlift_tests --run_test=${suite})
   set_tests_properties(${suite} PROPERTIES TIMEOUT 300)
 endforeach()

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "abi/free_watch.h"
+#include "abi/mpi_planners.h"
 #include "abi/notices.h"
 #include "core/log.h"
 #include "fftw/loading.h"
@@ -194,6 +195,7 @@ const Library& find_callers_library(Precision precision, Function function,
 }
 
 void* routed_symbol(void* handle, const char* symbol, void* found, const void* return_address) {
+  if (is_mpi_planner(symbol)) return routed_mpi_planner(symbol, found);
   const EntryPoint& entry = *entry_point_named(symbol);
   if (found == nullptr) return found;
   void* routed = nullptr;
@@ -225,6 +227,7 @@ void bind_first_libraries() {
         is_linked = is_linked || name.contains("libfftlift");
     });
   });
+  bind_mpi_planners();
   if (!is_linked) return;
   shielded([] {
     Search::run([](Search& search) { bind_imports(search); });
@@ -248,7 +251,9 @@ void bind_new_libraries() {
         count - std::min<std::size_t>(count, counts.loads - seen.loads));
     seen = counts;
   });
-  if (has_importer) Search::run([](Search& search) { bind_imports(search); });
+  if (!has_importer) return;
+  Search::run([](Search& search) { bind_imports(search); });
+  bind_mpi_planners();
 }
 
 }  // namespace fftlift::abi

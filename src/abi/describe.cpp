@@ -21,7 +21,8 @@ std::optional<Problem> finish(const Request& request, std::vector<Axis> axes,
       .batch = std::move(batch),
       .split_in = request.split && request.kind != Kind::r2c,
       .split_out = request.split && request.kind != Kind::c2r,
-      .keeps_input = (request.flags & FFTW_PRESERVE_INPUT) != 0};
+      .keeps_input = (request.flags & FFTW_PRESERVE_INPUT) != 0,
+      .distribution = request.distribution};
   if (!has_sane_sizes(problem)) return std::nullopt;
   for (std::size_t i = 0; i < problem.axes.size() && request.kind == Kind::r2r; ++i) {
     const int kind = *reinterpret_cast<const int*>(&request.kinds[i]);

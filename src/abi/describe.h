@@ -18,6 +18,7 @@ struct Request {
   int sign = FFTW_FORWARD;
   const fftw_r2r_kind* kinds = nullptr;
   unsigned flags = 0;
+  std::optional<Distribution> distribution{};
 };
 
 // One side of the advanced interface. The defaults are the basic interface.

@@ -1,5 +1,6 @@
 #include "abi/intercept.h"
 
+#include "distributed/mpi_library.h"
 #include "process/shield.h"
 #include "runtime/runtime.h"
 
@@ -46,6 +47,11 @@ void forget(const fftw::Library& fftw, const void* handle) {
     static_cast<void>(plan->deferred.release());
 }
 
+void remember(const void* handle, std::unique_ptr<PlanInfo>& plan) {
+  plan->fingerprint = fftw::fingerprint_of(plan->library.instance.vendor, handle);
+  plan_table.insert(handle, plan);
+}
+
 }  // namespace
 
 void* plan(const fftw::Library& fftw, const Request& request,
@@ -65,12 +71,33 @@ void* plan(const fftw::Library& fftw, const Request& request,
   if (handle == nullptr) return nullptr;
   forget(fftw, handle);
   if (!plan) return handle;
-  plan->fingerprint = fftw::fingerprint_of(fftw.instance.vendor, handle);
   try {
-    plan_table.insert(handle, plan);
+    remember(handle, plan);
   } catch (const std::bad_alloc&) {
     return handle;  // it then stays with FFTW
   }
+  return handle;
+}
+
+void* plan_distributed(std::unique_ptr<PlanInfo> plan, distributed::CommHandle comm,
+                       const void* fftws_code, FunctionRef<void*()> real) {
+  const fftw::PlannerUse use(plan->library.instance);
+  Runtime& runtime = Runtime::get();
+  const auto& [mpi, why_no_mpi] = distributed::mpi_library();
+  distributed::Team* team = nullptr;
+  std::string why_none;
+  if (why_not_distributed(plan->problem) == nullptr) {
+    if (mpi != nullptr) team = distributed::Team::of(*mpi, comm, fftws_code);
+    if (team == nullptr) why_none = mpi == nullptr ? why_no_mpi : "some ranks run without fftlift";
+    static constinit std::atomic<bool> has_warned{false};
+    if (team == nullptr && runtime.options().mode != Mode::fftw && !has_warned.exchange(true))
+      log(LogLevel::warn, "fftw_mpi plans stay on FFTW: " + why_none);
+  }
+  void* handle = real();
+  if (handle == nullptr) return nullptr;
+  forget(plan->library, handle);
+  runtime.plan_distributed(*plan, team, why_none);
+  remember(handle, plan);
   return handle;
 }
 
@@ -91,6 +118,11 @@ void* copy_plan(const fftw::Library& fftw, void* handle) {
 void destroy_plan(const fftw::Library& fftw, void* handle) {
   const fftw::PlannerUse use(fftw.instance);
   const PlanInfo* plan = handle == nullptr ? nullptr : plan_table.find(handle);
+  // FFTW would free its communicator, which MPI does not allow by then.
+  if (plan != nullptr && plan->problem.distribution && plan->describes(fftw, handle)) {
+    distributed::Mpi* mpi = distributed::mpi_library().calls;
+    if (mpi != nullptr && mpi->is_finalized()) return;
+  }
   if (plan != nullptr && --plan->copies > 0 && plan->describes(fftw, handle)) {
     if (fftw.find(fftw::function_named("copy_plan")) == nullptr) return;
   } else if (plan != nullptr) {

@@ -13,6 +13,10 @@ namespace fftlift::abi {
 void* plan(const fftw::Library& fftw, const Request& request,
            FunctionRef<std::optional<Problem>()> describe, FunctionRef<void*(unsigned)> real);
 
+// Collective. `real` is fftw_mpi's planner, whose address is `fftws_code`.
+void* plan_distributed(std::unique_ptr<PlanInfo> plan, distributed::CommHandle comm,
+                       const void* fftws_code, FunctionRef<void*()> real);
+
 void execute_known(const PlanInfo& plan, const Arrays& arrays, FunctionRef<void()> real);
 
 // Null if FFTW's own call is all that an execute needs. That costs no lock and no write.

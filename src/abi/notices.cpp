@@ -8,6 +8,7 @@
 #include <cerrno>
 
 #include "abi/callers.h"
+#include "abi/mpi_planners.h"
 #include "process/shield.h"
 #include "runtime/runtime.h"
 #include "transfer/split_mappings.h"
@@ -50,7 +51,7 @@ void after_loading() {
 bool before_lookup(void* handle, const char* name) {
   if (is_shielded()) return false;
   if (handle != RTLD_DEFAULT) look_at_libraries(is_cuda_name(name));
-  return entry_point_named(name) != nullptr;
+  return entry_point_named(name) != nullptr || is_mpi_planner(name);
 }
 
 Word call_beside_pins(Word number, const std::array<Word, 5>& arguments, FunctionRef<Word()> real) {

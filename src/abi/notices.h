@@ -12,7 +12,7 @@ using Word = long;
 
 // When libraries may have been loaded.
 void after_loading();
-// Before dlsym. True if the name is one of FFTW's that fftlift exports.
+// Before dlsym. True if the name is one of FFTW's that fftlift stands in for.
 bool before_lookup(void* handle, const char* name);
 // What that dlsym should give in place of `found`. It is in callers.cpp.
 void* routed_symbol(void* handle, const char* symbol, void* found, const void* return_address);

@@ -223,6 +223,9 @@ void expect_room_for(const Problem& problem) {
 
 int bench(const BenchSettings& settings) {
   Results results{"no GPU", usable_cores(), {}, cases_for(settings), {}};
+  if (std::ranges::any_of(results.cases,
+                          [](const Case& each) { return each.problem.distribution.has_value(); }))
+    return bench_distributed(settings);
   for (const Case& each : results.cases) expect_room_for(each.problem);
   const auto wants = [&](const char* peer) { return std::ranges::contains(settings.peers, peer); };
   const Options options = quiet_options();

@@ -101,13 +101,13 @@ std::vector<std::string> Habits::words() const {
   return words;
 }
 
-std::vector<Case> cases_for(const BenchSettings& settings) {
+std::vector<Case> cases_for(const BenchSettings& settings, Index ranks) {
   std::vector<std::string> texts = settings.problems;
   if (texts.empty() && settings.random == 0)
     texts.assign(standard_problems.begin(), standard_problems.end());
   std::vector<Case> cases;
   cases.reserve(texts.size());
-  for (const std::string& text : texts) cases.push_back({parse_problem(text), {}});
+  for (const std::string& text : texts) cases.push_back({parse_problem(text, ranks), {}});
 
   const double smallest = size_in(settings.min_size, "--min-size");
   const double largest = size_in(settings.max_size, "--max-size");

@@ -22,6 +22,7 @@ struct Case {
   Habits habits;
 };
 
-std::vector<Case> cases_for(const BenchSettings& settings);
+// `ranks` is for fftw_mpi problems that do not give their own.
+std::vector<Case> cases_for(const BenchSettings& settings, Index ranks = 1);
 
 }  // namespace fftlift::cli

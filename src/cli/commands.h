@@ -23,6 +23,8 @@ struct ExplainSettings {
   std::string problem;
   std::optional<int> gpus;
   std::optional<int> cores;
+  std::optional<int> ranks;
+  int nodes = 1;
   int plan_threads = 1;
 };
 int explain(const ExplainSettings& settings);
@@ -45,6 +47,7 @@ struct BenchSettings {
   bool json = false;
 };
 int bench(const BenchSettings& settings);
+int bench_distributed(const BenchSettings& settings);
 
 int doctor();
 int inspect(const std::string& command);

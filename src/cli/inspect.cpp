@@ -51,8 +51,10 @@ constexpr std::array signs{
     Sign{[](const Executable& file) {
            return imports_any(file, {"fftw_mpi_plan", "fftwf_mpi_plan"});
          },
-         false, "makes fftw_mpi plans, which stay on FFTW",
-         "none, unless it can do its transforms on each rank with ordinary plans"},
+         true, "makes fftw_mpi plans in a shared library"},
+    Sign{[](const Executable& file) { return file.contains("mpi-transpose-alltoall"); }, false,
+         "has fftw_mpi linked into it statically",
+         "link it again, with the shared -lfftw3_mpi in place of libfftw3_mpi.a"},
     Sign{[](const Executable& file) {
            return imports_any(file, {"fftwl_execute", "fftwq_execute", "lfftw_execute"});
          },

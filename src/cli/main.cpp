@@ -15,7 +15,8 @@ constexpr int usage_status = 2;
 constexpr const char* problem_help =
     "A problem is KIND:LENGTHS, then any of: float, backward, inplace, split, columns, batch=N, "
     "stride=N.\n"
-    "The kinds are c2c, r2c, c2r, r2hc, hc2r, dht, dct1 to dct4 and dst1 to dst4.\n";
+    "The kinds are c2c, r2c, c2r, r2hc, hc2r, dht, dct1 to dct4 and dst1 to dst4.\n"
+    "For fftw_mpi, add mpi=RANKS, and any of: transposed-in, transposed-out, blocks=IN/OUT.\n";
 
 // Flags become variables, which is how the library, in this process or another, hears of them.
 void export_option(const OptionSpec& spec, const std::string& text) {
@@ -129,7 +130,8 @@ CLI::App* add_bench(CLI::App& app, BenchSettings& settings) {
                   "\nExamples:\n"
                   "  fftlift bench c2c:4096x4096 r2c:4096,batch=8192,float\n"
                   "  fftlift bench --mode gpu --devices 0,1,2,3 --peers floor c2c:1024x1024x512\n"
-                  "  fftlift bench --random 60 --seed 7 --json");
+                  "  fftlift bench --random 60 --seed 7 --json\n"
+                  "  mpirun -n 16 fftlift bench r2c:512^3,mpi c2r:512^3,mpi");
   return command;
 }
 
@@ -139,17 +141,25 @@ CLI::App* add_explain(CLI::App& app, ExplainSettings& settings) {
   command->add_option("problem", settings.problem, "Such as r2c:512x512x512,float,inplace")
       ->type_name("PROBLEM")
       ->required();
-  command->add_option("--gpus", settings.gpus, "Imagine this many GPUs")->check(CLI::Range(1, 16));
-  command->add_option("--cores", settings.cores, "Imagine this many cores")
+  command->add_option("--gpus", settings.gpus, "Imagine this many GPUs on each node")
+      ->check(CLI::Range(1, 16));
+  command->add_option("--cores", settings.cores, "Imagine this many cores on each node")
       ->check(CLI::Range(1, 4096));
+  command
+      ->add_option("--ranks", settings.ranks, "Take it as an fftw_mpi problem on this many ranks")
+      ->check(CLI::Range(1, 1 << 20));
+  command->add_option("--nodes", settings.nodes, "That those ranks are spread over")
+      ->check(CLI::Range(1, 1 << 20));
   command
       ->add_option("--plan-threads", settings.plan_threads,
                    "The FFTW threads that the program asks for")
       ->check(CLI::Range(1, 4096));
-  add_options(*command, {"--mode", "--devices", "--gpu-memory", "--threads", "--backend"});
+  add_options(*command,
+              {"--mode", "--devices", "--gpu-memory", "--threads", "--node-ranks", "--backend"});
   command->footer(
       std::string(problem_help) +
-      "\nExample:\n  fftlift explain c2c:2048x2048x2048,inplace --gpus 8 --gpu-memory 80G");
+      "\nExamples:\n  fftlift explain c2c:2048x2048x2048,inplace --gpus 8 --gpu-memory 80G\n"
+      "  fftlift explain r2c:2048^3,transposed-out --ranks 128 --nodes 4 --gpus 4");
   return command;
 }
 

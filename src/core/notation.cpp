@@ -14,8 +14,10 @@ constexpr std::array<std::string_view, 3> kind_names{"c2c", "r2c", "c2r"};
 constexpr std::array<std::string_view, 11> real_kind_names{
     "r2hc", "hc2r", "dht", "dct1", "dct3", "dct2", "dct4", "dst1", "dst3", "dst2", "dst4"};
 constexpr Index largest_number = Index{1} << 40U;
+constexpr Index most_ranks = Index{1} << 20U;
 
 std::string kind_text(const Problem& problem) {
+  if (problem.distribution && problem.distribution->only_transposes) return "transpose";
   if (problem.kind != Kind::r2r) {
     return std::string(kind_names[static_cast<std::size_t>(problem.kind)]);
   }
@@ -101,6 +103,10 @@ void parse_kind(std::string_view text, Problem& problem) {
     return;
   }
   problem.kind = Kind::r2r;
+  if (text == "transpose" && problem.distribution) {
+    problem.distribution->only_transposes = true;
+    return;
+  }
   const auto names = split(text, "+");
   if (names.size() != 1 && names.size() != problem.axes.size()) {
     throw BadInput(fmt::format("{} kinds for {} axes", names.size(), problem.axes.size()));
@@ -146,7 +152,7 @@ class Words {
     if (words_.empty()) return;
     throw BadInput(fmt::format(
         "'{}' is not one of float, double, forward, backward, inplace, split, preserve, columns, "
-        "batch=, stride=, is= and os=",
+        "batch=, stride=, is=, os=, mpi=, transposed-in, transposed-out and blocks=",
         words_.begin()->first));
   }
 
@@ -170,6 +176,34 @@ void parse_strides(Words& words, Side side, Problem& problem) {
   }
 }
 
+// `ranks` is what a bare "mpi" stands for.
+std::optional<Distribution> parse_distribution(Words& words, std::optional<Index> ranks) {
+  const auto given = words.value("mpi");
+  Distribution spread{1, words.flag("transposedin"), words.flag("transposedout")};
+  if (const auto blocks = words.value("blocks")) {
+    const auto each = split(*blocks, "/");
+    if (each.size() != 2)
+      throw BadInput("blocks needs the input's and the output's, such as blocks=8/0");
+    spread.in_block = parse_number(each[0], 0);
+    spread.out_block = parse_number(each[1], 0);
+  }
+  if (!given && spread == Distribution{}) return std::nullopt;
+  if (given && !given->empty()) ranks = parse_number(*given, 1);
+  if (!ranks) throw BadInput("an fftw_mpi problem needs its number of ranks, such as mpi=16");
+  if (*ranks > most_ranks) throw BadInput("it has more than 2^20 ranks");
+  spread.ranks = *ranks;
+  return spread;
+}
+
+std::string distribution_text(const Distribution& spread) {
+  std::string text = fmt::format(",mpi={}", spread.ranks);
+  if (spread.transposed_in) text += ",transposed-in";
+  if (spread.transposed_out) text += ",transposed-out";
+  if (spread.in_block > 0 || spread.out_block > 0)
+    text += fmt::format(",blocks={}/{}", spread.in_block, spread.out_block);
+  return text;
+}
+
 // Spreads the elements `spacing` apart and, for columns, makes the batch the innermost axis.
 void lay_out(Problem& problem, Index spacing, bool columns) {
   problem = with_dense_strides(std::move(problem));
@@ -188,7 +222,7 @@ void lay_out(Problem& problem, Index spacing, bool columns) {
   }
 }
 
-Problem parse_lower_case(std::string_view text) {
+Problem parse_lower_case(std::string_view text, std::optional<Index> ranks) {
   const auto pieces = split(text, ",");
   const auto head = split(pieces[0], ":");
   // 256,256 may be two lengths, but 65,536 is one.
@@ -203,7 +237,7 @@ Problem parse_lower_case(std::string_view text) {
   Words words;
   for (std::size_t i = 1; i < pieces.size(); ++i) words.add(pieces[i]);
 
-  Problem problem{.axes = parse_lengths(head[1])};
+  Problem problem{.axes = parse_lengths(head[1]), .distribution = parse_distribution(words, ranks)};
   parse_kind(head[0], problem);
   if (const auto batch = words.value("batch")) problem.batch = parse_lengths(*batch, true);
   if (words.flag("float")) {
@@ -236,6 +270,11 @@ Problem parse_lower_case(std::string_view text) {
   for (const Side side : both_sides) parse_strides(words, side, problem);
   words.expect_no_more();
   expect_sane(problem);
+  if (problem.distribution && (problem != with_dense_strides(problem) || problem.split_in ||
+                               problem.split_out || problem.batch.size() > 1))
+    throw BadInput(
+        "fftw_mpi has its own layout, with no strides, columns or split arrays, and one batch "
+        "length");
   return canonical(std::move(problem));
 }
 
@@ -249,6 +288,7 @@ std::string to_text(const Problem& problem) {
   if (problem.placement == Placement::in_place) text += ",inplace";
   if (problem.split_in || problem.split_out) text += ",split";
   if (problem.keeps_input) text += ",preserve";
+  if (problem.distribution) return text + distribution_text(*problem.distribution);
   const Problem dense = with_dense_strides(problem);
   for (const Side side : both_sides) {
     const Layout layout = layout_of(problem, side);
@@ -259,9 +299,9 @@ std::string to_text(const Problem& problem) {
   return text;
 }
 
-Problem parse_problem(std::string_view text) {
+Problem parse_problem(std::string_view text, std::optional<Index> ranks) {
   try {
-    return parse_lower_case(replaced(replaced(lowered(text), "**", "^"), "×", "x"));
+    return parse_lower_case(replaced(replaced(lowered(text), "**", "^"), "×", "x"), ranks);
   } catch (const BadInput& error) {
     throw BadInput(fmt::format("problem '{}': {}", text, error.what()));
   }

@@ -12,6 +12,7 @@ namespace fftlift {
 std::string to_text(const Problem& problem);
 
 // Throws BadInput.
-Problem parse_problem(std::string_view text);
+// `ranks` is for an fftw_mpi problem that does not give its own.
+Problem parse_problem(std::string_view text, std::optional<Index> ranks = {});
 
 }  // namespace fftlift

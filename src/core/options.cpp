@@ -61,10 +61,11 @@ bool read_pinned_memory(std::string_view text, Options& options) {
   return bytes.has_value();
 }
 
-bool read_threads(std::string_view text, Options& options) {
+template <std::optional<int> Options::* Count>
+bool read_count(std::string_view text, Options& options) {
   const auto count = parse_integer(text);
   if (!count || *count < 1 || *count > 4096) return false;
-  options.threads = static_cast<int>(*count);
+  options.*Count = static_cast<int>(*count);
   return true;
 }
 
@@ -111,7 +112,11 @@ constexpr std::array specs{
                "0, or a size with its unit, such as 8G or 512M", read_pinned_memory},
     OptionSpec{"FFTLIFT_THREADS", "--threads", "N",
                "Most copy threads (default: from CPU affinity and quota)",
-               "a number from 1 to 4096", read_threads},
+               "a number from 1 to 4096", read_count<&Options::threads>},
+    OptionSpec{"FFTLIFT_NODE_RANKS", "--node-ranks", "N",
+               "For fftw_mpi: most ranks that may share GPU memory, as if each N were a node "
+               "(default: all on a node)",
+               "a number from 1 to 4096", read_count<&Options::node_ranks>},
     OptionSpec{"FFTLIFT_VERIFY", "--verify", nullptr,
                "Run each GPU transform on FFTW too, and compare", "1 or 0", read_verify},
     OptionSpec{"FFTLIFT_REPORT", "--report", "PATH",

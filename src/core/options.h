@@ -20,6 +20,7 @@ struct Options {
   std::optional<Bytes> gpu_memory{};
   std::optional<Bytes> pinned_memory{};
   std::optional<int> threads{};
+  std::optional<int> node_ranks{};
   bool verify = false;
   std::string report{};
   LogLevel log = LogLevel::warn;

@@ -154,13 +154,18 @@ bool has_sane_sizes(const Problem& problem) {
 }
 
 Problem canonical(Problem problem) {
+  if (problem.kind != Kind::c2c) {
+    problem.direction = problem.kind == Kind::c2r ? Direction::backward : Direction::forward;
+  }
+  problem.keeps_input = problem.keeps_input && problem.kind == Kind::c2r;
+  std::erase_if(problem.batch, is_identity);
+  if (problem.distribution) return with_dense_strides(std::move(problem));
   std::vector<Axis> halved;
   if (halves_last_axis(problem.kind) && !problem.axes.empty()) {
     halved.push_back(problem.axes.back());
     problem.axes.pop_back();
   }
   std::erase_if(problem.axes, is_identity);
-  std::erase_if(problem.batch, is_identity);
   // A single element has no stride, whatever number the caller gave for it.
   for (auto* axes : {&problem.axes, &halved}) {
     for (Axis& axis : *axes) {
@@ -171,10 +176,6 @@ Problem canonical(Problem problem) {
   sort_outermost_first(problem.batch);
   problem.axes.append_range(halved);
   problem.batch = merge_adjoining(problem.batch);
-  if (problem.kind != Kind::c2c) {
-    problem.direction = problem.kind == Kind::c2r ? Direction::backward : Direction::forward;
-  }
-  problem.keeps_input = problem.keeps_input && problem.kind == Kind::c2r;
   return problem;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 #include <vector>
 
 #include "core/units.h"
@@ -29,6 +30,18 @@ enum class Placement : std::uint8_t {
   overlapping,  // they share memory in some other way
 };
 
+// How fftw_mpi spreads a problem over a communicator.
+struct Distribution {
+  Index ranks = 1;
+  bool transposed_in = false;
+  bool transposed_out = false;
+  Index in_block = 0;  // 0 is FFTW's default
+  Index out_block = 0;
+  bool only_transposes = false;
+
+  auto operator<=>(const Distribution&) const = default;
+};
+
 struct Problem {
   Kind kind = Kind::c2c;
   Precision precision = Precision::f64;
@@ -40,6 +53,9 @@ struct Problem {
   Placement placement = Placement::separate;
   bool keeps_input = false;  // a c2r that may not use its input as scratch space
   bool filtered = false;     // rows go forward, through a filter, and back
+  // If given, the axes are the whole array's, in the program's order, and the batch is `howmany`.
+  // The strides then mean nothing.
+  std::optional<Distribution> distribution{};
 
   [[nodiscard]] bool& is_split(Side side) { return side == Side::in ? split_in : split_out; }
   [[nodiscard]] bool is_split(Side side) const { return side == Side::in ? split_in : split_out; }

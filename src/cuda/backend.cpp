@@ -1,6 +1,7 @@
 // The CUDA plug-in's entry point, its devices and its memory.
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstdlib>
 #include <map>
 
@@ -13,7 +14,15 @@
 namespace fftlift::cuda {
 namespace {
 
-class CudaMemory final : public DeviceMemory {
+// Containers and some systems refuse IPC, with any of several errors.
+void check_sharing(cudaError_t result) {
+  if (result == cudaSuccess) return;
+  cudaGetLastError();
+  throw DeviceError(DeviceError::Cause::declined,
+                    std::string("sharing GPU memory: ") + cudaGetErrorString(result));
+}
+
+class CudaMemory final : public SharedMemory {
  public:
   CudaMemory(const Context& context, Bytes bytes) : context_(context) {
     context_.enter();
@@ -21,6 +30,30 @@ class CudaMemory final : public DeviceMemory {
   }
   ~CudaMemory() override {
     if (context_.try_enter()) cudaFree(data_);
+  }
+
+  [[nodiscard]] std::byte* data() const override { return static_cast<std::byte*>(data_); }
+  [[nodiscard]] MemoryHandle handle() const override {
+    context_.enter();
+    cudaIpcMemHandle_t handle{};
+    check_sharing(cudaIpcGetMemHandle(&handle, data_));
+    return std::bit_cast<MemoryHandle>(handle);
+  }
+
+ private:
+  const Context& context_;
+  void* data_ = nullptr;
+};
+
+class OpenedMemory final : public DeviceMemory {
+ public:
+  OpenedMemory(const Context& context, const MemoryHandle& handle) : context_(context) {
+    context_.enter();
+    check_sharing(cudaIpcOpenMemHandle(&data_, std::bit_cast<cudaIpcMemHandle_t>(handle),
+                                       cudaIpcMemLazyEnablePeerAccess));
+  }
+  ~OpenedMemory() override {
+    if (context_.try_enter()) cuIpcCloseMemHandle(reinterpret_cast<CUdeviceptr>(data_));
   }
 
   [[nodiscard]] std::byte* data() const override { return static_cast<std::byte*>(data_); }
@@ -61,6 +94,8 @@ DeviceInfo describe(int device) {
   std::array<char, 256> name{};
   std::array<char, 32> address{};
   std::size_t memory = 0;
+  CUuuid uuid{};
+  check(cuDeviceGetUuid_v2(&uuid, device), "asking about the GPU");
   check(cuDeviceGetName(name.data(), name.size(), device), "asking about the GPU");
   check(cuDeviceGetPCIBusId(address.data(), address.size(), device), "asking about the GPU");
   check(cuDeviceTotalMem(&memory, device), "asking about the GPU");
@@ -84,7 +119,8 @@ DeviceInfo describe(int device) {
       .numa_node = static_cast<int>(pci("numa_node", -1)),
       .float_flops = float_flops,
       .double_flops = float_flops / attribute(cudaDevAttrSingleToDoublePrecisionPerfRatio, device),
-      .link = uses_host_page_tables(device) ? nvlink_c2c : pcie};
+      .link = uses_host_page_tables(device) ? nvlink_c2c : pcie,
+      .uuid = std::string(uuid.bytes, sizeof uuid.bytes)};
 }
 
 class CudaBackend final : public Backend {
@@ -149,6 +185,15 @@ class CudaBackend final : public Backend {
 
   std::unique_ptr<DeviceMemory> allocate(DeviceId device, Bytes bytes) override {
     return std::make_unique<CudaMemory>(contexts_.at(device), bytes);
+  }
+
+  // A handle gives away whole blocks of this size, with whatever else is in them.
+  std::unique_ptr<SharedMemory> allocate_shared(DeviceId device, Bytes bytes) override {
+    return std::make_unique<CudaMemory>(contexts_.at(device), round_up(bytes, 2_MiB));
+  }
+
+  std::unique_ptr<DeviceMemory> open_shared(DeviceId device, const MemoryHandle& handle) override {
+    return std::make_unique<OpenedMemory>(contexts_.at(device), handle);
   }
 
   std::unique_ptr<Pin> pin(AddressRange range) override {

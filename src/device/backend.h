@@ -1,6 +1,7 @@
 // What a device plug-in must offer. Calls may come from any thread, and throw DeviceError.
 #pragma once
 
+#include <array>
 #include <memory>
 #include <span>
 #include <stdexcept>
@@ -41,7 +42,8 @@ struct DeviceInfo {
   int numa_node = -1;  // or unknown
   double float_flops = 0;
   double double_flops = 0;
-  Bandwidth link{};  // the nominal rate of its link to the host, one way, or 0 if unknown
+  Bandwidth link{};    // the nominal rate of its link to the host, one way, or 0 if unknown
+  std::string uuid{};  // the same in every process, whatever its numbering
 };
 
 // Rows of equal width. Either end may be device memory, or host memory that DMA can reach.
@@ -66,6 +68,16 @@ class Resource {
 class DeviceMemory : public Resource {
  public:
   [[nodiscard]] virtual std::byte* data() const = 0;
+};
+
+// Names device memory to the other processes of a node.
+using MemoryHandle = std::array<std::byte, 64>;
+
+// Those that have opened it should close it before it is destroyed.
+class SharedMemory : public DeviceMemory {
+ public:
+  // `declined` where processes cannot share memory.
+  [[nodiscard]] virtual MemoryHandle handle() const = 0;
 };
 
 // Keeps host memory where the devices can reach it.
@@ -146,6 +158,11 @@ class Backend : public Resource {
   [[nodiscard]] virtual HostAccess host_access() = 0;
 
   [[nodiscard]] virtual std::unique_ptr<DeviceMemory> allocate(DeviceId device, Bytes bytes) = 0;
+  [[nodiscard]] virtual std::unique_ptr<SharedMemory> allocate_shared(DeviceId device,
+                                                                      Bytes bytes) = 0;
+  // `declined` if `device` cannot reach that memory.
+  [[nodiscard]] virtual std::unique_ptr<DeviceMemory> open_shared(DeviceId device,
+                                                                  const MemoryHandle& handle) = 0;
   [[nodiscard]] virtual std::unique_ptr<Pin> pin(AddressRange range) = 0;
   [[nodiscard]] virtual bool is_pinned(AddressRange range) = 0;
   [[nodiscard]] virtual std::unique_ptr<Stream> make_stream(DeviceId device) = 0;
@@ -168,7 +185,7 @@ class ContextGuard {
 };
 
 // Changes whenever the classes above do.
-inline constexpr int backend_version = 4;
+inline constexpr int backend_version = 5;
 
 }  // namespace fftlift
 

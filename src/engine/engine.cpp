@@ -110,8 +110,7 @@ Outcome Engine::execute(std::shared_ptr<CostedSchedule> schedule, const Operands
                         FunctionRef<bool(const GpuCost&)> accepts) {
   if (schedule->schedule.route == Route::fftw)
     throw DeviceError(DeviceError::Cause::declined, schedule->schedule.reason);
-  ++executes_;
-  if (!holds_memory_.exchange(true)) maintenance_.wake();
+  note_use_of_memory();
   for (bool has_retried = false, alone = false;;) {
     const GpuMemoryLock lock(memory_lock_, alone);
     try {
@@ -141,6 +140,11 @@ Outcome Engine::execute(std::shared_ptr<CostedSchedule> schedule, const Operands
   }
 }
 
+void Engine::note_use_of_memory() {
+  ++executes_;
+  if (!holds_memory_.exchange(true)) maintenance_.wake();
+}
+
 void Engine::free_idle_memory() const {
   for (const auto& gpu : gpus()) gpu->free_idle_memory();
 }
@@ -155,6 +159,8 @@ Limits Engine::shrink(Limits limits) const {
 }
 
 void Engine::warm_up(const Problem& problem) {
+  // Which rank transforms is not known until they all meet.
+  if (problem.distribution) return;
   const auto costed = schedule_for(problem);
   for (const Pass& pass : costed->schedule.passes) {
     if (pass.tiling.sharded) {
@@ -178,8 +184,14 @@ std::shared_ptr<ShardedTransform> Engine::sharded(const FftShape& shape) {
   });
 }
 
+SharedAreas::Lease Engine::shared_area(Index key) {
+  SharedAreas::Lease area = shared_areas_.take(key);
+  note_use_of_memory();
+  return area;
+}
+
 DeviceUsage Engine::usage() {
-  DeviceUsage usage{{}, pipelines_.staging_size(), pipelines_.traffic(), 0, sharded_transforms_};
+  DeviceUsage usage{{}, pipelines_.staging().size(), pipelines_.traffic(), 0, sharded_transforms_};
   std::map<DeviceId, Bytes> peaks;
   for (const auto& gpu : gpus()) {
     usage.peak_gpu_memory = std::max(usage.peak_gpu_memory, peaks[gpu->id()] += gpu->peak());
@@ -200,11 +212,14 @@ std::optional<Seconds> Engine::maintain() {
   if (since_last_look_.elapsed() < idle_memory_time) return idle_memory_time;
   since_last_look_ = {};
   const Index executes = executes_;
+  const bool has_areas = shared_areas_.free_idle(idle_memory_time);
   if (std::exchange(executes_at_last_look_, executes) != executes) return idle_memory_time;
   const GpuMemoryLock alone(memory_lock_, true);
-  holds_memory_ = false;
   free_idle_memory();
-  return std::nullopt;
+  holds_memory_ = false;
+  if (!has_areas && executes_ == executes) return std::nullopt;
+  holds_memory_ = true;
+  return idle_memory_time;
 }
 
 }  // namespace fftlift

@@ -6,6 +6,7 @@
 #include "engine/maintenance_thread.h"
 #include "engine/operands.h"
 #include "engine/sharded.h"
+#include "engine/shared_areas.h"
 
 namespace fftlift {
 
@@ -52,10 +53,12 @@ class Engine {
   // False for unlike GPUs, and if they lose data between them. The first call tries that.
   [[nodiscard]] bool may_shard();
   [[nodiscard]] std::shared_ptr<ShardedTransform> sharded(const FftShape& shape);
+  [[nodiscard]] SharedAreas::Lease shared_area(Index key);
   [[nodiscard]] DeviceUsage usage();
 
  private:
   std::shared_ptr<CostedSchedule> find_schedule(ScheduleKey key);
+  void note_use_of_memory();
   void free_idle_memory() const;
   [[nodiscard]] Limits shrink(Limits limits) const;
   std::optional<Seconds> maintain();
@@ -69,6 +72,7 @@ class Engine {
   std::atomic<Index> sharded_transforms_{0};
   LruCache<FftShape, ShardedTransform> sharded_{16};
   LruCache<ScheduleKey, CostedSchedule> schedules_{1024};
+  SharedAreas shared_areas_;
   PipelineRunner pipelines_;
   MaintenanceThread maintenance_;
   std::shared_ptr<ArrayRegistry> arrays_;

@@ -60,6 +60,22 @@ Gpu::Block Gpu::reserve(Bytes bytes) {
           }};
 }
 
+Gpu::SharedBlock Gpu::reserve_shared(Bytes bytes, Index ranks) {
+  const Bytes own = bytes / ranks;
+  const LeafLock lock(mutex_);
+  drop_idle_blocks();
+  expect_room(own);
+  auto memory = backend_.allocate_shared(id_, bytes);
+  for_other_ranks_ += bytes - own;
+  count_allocation(own);
+  return {memory.release(), [this, bytes, own](SharedMemory* returned) {
+            const LeafLock returning(mutex_);
+            delete returned;
+            allocated_ -= own;
+            for_other_ranks_ -= bytes - own;
+          }};
+}
+
 Gpu::StreamLease Gpu::stream() {
   const LeafLock lock(mutex_);
   if (idle_streams_.empty()) idle_streams_.push_back(backend_.make_stream(id_));
@@ -96,16 +112,23 @@ Index Gpu::allocations() {
 }
 
 std::unique_ptr<DeviceMemory> Gpu::allocate(Bytes bytes) {
-  if (allocated_ + bytes > bound_) {
-    throw DeviceError(DeviceError::Cause::no_memory,
-                      fmt::format("{} more would pass the {} allowed on GPU {}", to_text(bytes),
-                                  to_text(bound_), static_cast<int>(id_)));
-  }
+  expect_room(bytes);
   auto memory = backend_.allocate(id_, bytes);
-  allocated_ += bytes;
-  peak_ = std::max(peak_, allocated_);
-  ++allocations_;
+  count_allocation(bytes);
   return memory;
+}
+
+void Gpu::expect_room(Bytes bytes) const {
+  if (allocated_ + bytes <= bound_) return;
+  throw DeviceError(DeviceError::Cause::no_memory,
+                    fmt::format("{} more would pass the {} allowed on GPU {}", to_text(bytes),
+                                to_text(bound_), static_cast<int>(id_)));
+}
+
+void Gpu::count_allocation(Bytes bytes) {
+  allocated_ += bytes;
+  peak_ = std::max(peak_, allocated_ + for_other_ranks_);
+  ++allocations_;
 }
 
 void Gpu::drop_idle_blocks() {

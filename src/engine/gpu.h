@@ -14,6 +14,7 @@ class Gpu {
  public:
   // These go back to the Gpu, which must outlive them. No work on them may be pending by then.
   using Block = std::unique_ptr<DeviceMemory, std::function<void(DeviceMemory*)>>;
+  using SharedBlock = std::unique_ptr<SharedMemory, std::function<void(SharedMemory*)>>;
   using StreamLease = std::unique_ptr<Stream, std::function<void(Stream*)>>;
 
   Gpu(Backend& backend, DeviceId id, DeviceInfo info, Bytes bound);
@@ -26,6 +27,8 @@ class Gpu {
   Block borrow(Bytes bytes) EXCLUDES(level::leaf);
   // For long use: exactly `bytes`, and freed afterwards.
   Block reserve(Bytes bytes) EXCLUDES(level::leaf);
+  // The same for this many ranks, who pool their bounds.
+  SharedBlock reserve_shared(Bytes bytes, Index ranks) EXCLUDES(level::leaf);
   StreamLease stream() EXCLUDES(level::leaf);
   std::shared_ptr<Fft> fft(const FftShape& shape) EXCLUDES(level::leaf);
 
@@ -37,6 +40,8 @@ class Gpu {
 
  private:
   std::unique_ptr<DeviceMemory> allocate(Bytes bytes) REQUIRES(mutex_);
+  void expect_room(Bytes bytes) const REQUIRES(mutex_);
+  void count_allocation(Bytes bytes) REQUIRES(mutex_);
   void drop_idle_blocks() REQUIRES(mutex_);
 
   Backend& backend_;
@@ -45,6 +50,7 @@ class Gpu {
   Bytes bound_;
   LeafMutex mutex_;
   Bytes allocated_ GUARDED_BY(mutex_);
+  Bytes for_other_ranks_ GUARDED_BY(mutex_);  // more, which counts against their bounds
   Bytes peak_ GUARDED_BY(mutex_);
   Index allocations_ GUARDED_BY(mutex_) = 0;
   std::multimap<Bytes, std::unique_ptr<DeviceMemory>> idle_blocks_ GUARDED_BY(mutex_);

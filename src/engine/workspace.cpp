@@ -42,6 +42,9 @@ void Workspace::synchronize() const {
 void Workspace::drain() const noexcept {
   for (const Part& part : parts_) {
     for (const auto& stream : part.lanes) fftlift::drain(*stream);
+    for (const auto& stream : part.links) {
+      if (stream) fftlift::drain(*stream);
+    }
   }
 }
 

@@ -13,7 +13,7 @@ struct Tensor {
   alignas(Index) std::byte axes;  // a length and two strides for each
 };
 
-enum class ProblemKind : int { complex = 1, real_to_real = 2, real = 3 };
+enum class ProblemKind : int { complex = 1, real_to_real = 2, real = 3, mpi_transpose = 7 };
 
 struct PlannedProblem {
   const ProblemKind* kind;
@@ -59,8 +59,14 @@ class Hash {
 void add_problem(Hash& hash, const PlannedProblem& problem) {
   const ProblemKind kind = *problem.kind;
   hash.add<int>(problem.kind, 1);
-  if (kind < ProblemKind::complex || kind > ProblemKind::real) return;  // such as fftw_mpi's
+  if (kind == ProblemKind::mpi_transpose) hash.add<Index>(&problem.axes, 5);
+  if (kind < ProblemKind::complex || kind >= ProblemKind::mpi_transpose) return;
   const int rank = hash.add(*problem.axes);
+  if (kind > ProblemKind::real) {
+    // fftw_mpi's others go on with howmany, two addresses, and the sign, flags or kind.
+    hash.add<int>(hash.add<Index>(&problem.batch, 3), 1);
+    return;
+  }
   hash.add(*problem.batch);
   // A complex problem goes backward by exchanging its real and imaginary arrays.
   const bool is_r2r = kind == ProblemKind::real_to_real;

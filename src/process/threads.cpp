@@ -81,10 +81,14 @@ void start_detached(const char* name, std::function<void()> work, void (*afterwa
   create_thread({name, std::move(work), true, afterwards});
 }
 
-void on_large_stack(FunctionRef<void()> work) {
+bool has_large_stack() {
   thread_local const AddressRange stack = own_stack();
   const auto here = reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0));
-  if (stack.contains({here - stack_for_cuda.size(), here})) return work();
+  return stack.contains({here - stack_for_cuda.size(), here});
+}
+
+void on_large_stack(FunctionRef<void()> work) {
+  if (has_large_stack()) return work();
   std::exception_ptr error;
   HelperThread("fftlift-call", [&] {
     try {

@@ -37,8 +37,9 @@ class HelperThread {
 // The same for a thread that nobody joins. `afterwards` runs on it as the program's own work.
 void start_detached(const char* name, std::function<void()> work, void (*afterwards)() = nullptr);
 
-// Calls `work` here, or on a helper thread if this stack is too small for CUDA, as a coroutine's
-// may be. Exceptions pass through.
+// False if what is left of this stack is too small for CUDA, as a coroutine's may be.
+bool has_large_stack();
+// Calls `work` here if it is not, and else on a helper thread. Exceptions pass through.
 void on_large_stack(FunctionRef<void()> work);
 
 // As gettid, without the system call.

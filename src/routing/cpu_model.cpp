@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include "routing/distributed_model.h"
 
 namespace fftlift {
 namespace {
@@ -156,6 +157,7 @@ double waking(const CpuWork& work, bool threads_sleep, const Weights& weights) {
 
 Times fftw_times(const Problem& problem, CpuPlan plan, const Machine& machine,
                  const std::optional<CpuWork>& work) {
+  if (problem.distribution) return fftw_mpi_times(problem, plan, machine);
   const Weights& weights = machine.weights;
   const CpuWork loops = work ? *work : loops_of_good_plan(problem, plan);
   const double threads = std::min<double>(loops.threads, plan.threads);

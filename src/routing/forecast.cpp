@@ -45,7 +45,7 @@ Workload workload_of(const ProblemReport& report, double overlap, const Machine&
 
   Workload load{&report};
   load.costs = {{report.expected_fftw_time * scale, report.expected_cold_fftw_time * scale},
-                gpu_cost(router.schedule(problem), machine)};
+                router.gpu_route(problem).cost};
   load.use = {.cached = repeats >= 0.5,
               .pinned = repeats >= 0.5,
               .parallel = parallel_executes(report.callers, cpu, machine)};

@@ -49,25 +49,6 @@ Crossing crossing_of(const std::vector<Transfer>& transfers, bool pinned, double
   return crossing;
 }
 
-Seconds compute_time(const Problem& problem, double gpus, const Machine& machine) {
-  const bool is_float = problem.precision == Precision::f32;
-  const double flops = is_float ? machine.profile.float_flops : machine.profile.double_flops;
-  const auto bluestein = [](Index prime) { return prime > 127 ? 6.0 : prime > 7 ? 2.0 : 1.0; };
-  Seconds time{5 * butterflies(problem, bluestein) / flops / gpus *
-               (problem.kind == Kind::r2r ? machine.weights.gpu_r2r : machine.weights.gpu_fft)};
-  // cuFFT gives a row of up to 16384 points to one of about this many multiprocessors. For the
-  // longest such rows, that takes more than the usual latency covers.
-  constexpr double multiprocessors = 110;
-  for (const Axis& axis : problem.axes) {
-    const Index points = axis.length / (problem.kind == Kind::c2c ? 1 : 2);
-    const Bytes row = real_size(problem.precision) * 2 * points;
-    if (row <= 64_KiB || points > 16384) continue;
-    const Seconds alone{5 * as_real(points) * std::log2(as_real(points)) * multiprocessors / flops};
-    time = std::max(time, alone);
-  }
-  return time;
-}
-
 Seconds pass_time(const Pass& pass, bool reused, const Machine& machine) {
   const Profile& profile = machine.profile;
   const Weights& weights = machine.weights;
@@ -93,7 +74,7 @@ Seconds pass_time(const Pass& pass, bool reused, const Machine& machine) {
   const Crossing down =
       crossing_of(part.downloads, pinned && pass.to != ArrayRole::scratch, threads, machine);
 
-  const Seconds compute = compute_time(pass.problem, links, machine);
+  const Seconds compute = gpu_compute_time(pass.problem, links, machine);
   const auto in_turn = [&](const Crossing& side) {
     return std::max(side.link / links + side.alone,
                     side.host + std::min(side.link, smallest_chunk / profile.link));
@@ -130,6 +111,25 @@ Seconds gpu_time(const Schedule& schedule, bool reused, const Machine& machine) 
 }
 
 }  // namespace
+
+Seconds gpu_compute_time(const Problem& problem, double gpus, const Machine& machine) {
+  const bool is_float = problem.precision == Precision::f32;
+  const double flops = is_float ? machine.profile.float_flops : machine.profile.double_flops;
+  const auto bluestein = [](Index prime) { return prime > 127 ? 6.0 : prime > 7 ? 2.0 : 1.0; };
+  Seconds time{5 * butterflies(problem, bluestein) / flops / gpus *
+               (problem.kind == Kind::r2r ? machine.weights.gpu_r2r : machine.weights.gpu_fft)};
+  // cuFFT gives a row of up to 16384 points to one of about this many multiprocessors. For the
+  // longest such rows, that takes more than the usual latency covers.
+  constexpr double multiprocessors = 110;
+  for (const Axis& axis : problem.axes) {
+    const Index points = axis.length / (problem.kind == Kind::c2c ? 1 : 2);
+    const Bytes row = real_size(problem.precision) * 2 * points;
+    if (row <= 64_KiB || points > 16384) continue;
+    const Seconds alone{5 * as_real(points) * std::log2(as_real(points)) * multiprocessors / flops};
+    time = std::max(time, alone);
+  }
+  return time;
+}
 
 GpuCost gpu_cost(const Schedule& schedule, const Machine& machine) {
   if (schedule.route == Route::fftw) return {};

@@ -10,6 +10,8 @@ struct GpuCost {
   Index passes = 0;  // each with its own cuFFT plans; none if no GPU can run the problem
 };
 
+// Of the transform alone, spread over this many GPUs.
+Seconds gpu_compute_time(const Problem& problem, double gpus, const Machine& machine);
 GpuCost gpu_cost(const Schedule& schedule, const Machine& machine);
 
 // The faster of one GPU and all of them, or all of them in mode gpu.

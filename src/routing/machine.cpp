@@ -18,7 +18,8 @@ Machine machine_for(const Options& options, const Profile& profile, const Resour
   return {profile,
           resources,
           std::min(options.threads.value_or(useful), most_copy_threads),
-          {resources.gpus, memory * resources.cards / resources.gpus}};
+          {resources.gpus, memory * resources.cards / resources.gpus},
+          options.node_ranks.value_or(INT_MAX)};
 }
 
 double butterflies(const Problem& problem, FunctionRef<double(Index prime)> penalty) {

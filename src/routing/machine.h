@@ -1,6 +1,8 @@
 // All that the model knows of the machine.
 #pragma once
 
+#include <climits>
+
 #include "core/function_ref.h"
 #include "core/options.h"
 #include "core/profile.h"
@@ -22,6 +24,7 @@ struct Machine {
   Resources resources{};
   int copy_threads = 1;
   Limits limits{};
+  int node_ranks = INT_MAX;  // the most that may share GPU memory
   Weights weights{};
 };
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/text.h"
+#include "routing/distributed_model.h"
 
 namespace fftlift {
 namespace {
@@ -63,6 +64,18 @@ bool Router::reads_plan(Mode mode, CpuPlan cpu) {
 
 Schedule Router::schedule(const Problem& problem) const {
   return choose_schedule(problem, machine_.limits, mode_, machine_);
+}
+
+GpuRoute Router::gpu_route(const Problem& problem) const {
+  if (!problem.distribution) {
+    const Schedule chosen = schedule(problem);
+    return {chosen.route, chosen.reason, gpu_cost(chosen, machine_)};
+  }
+  if (const char* why = why_not_distributed(problem)) return {.reason = why};
+  const DistributedSchedule expected = expected_schedule(problem, machine_);
+  const GpuCost cost = gpu_cost(expected, machine_);
+  if (cost.passes == 0) return {.reason = "its slabs cannot be cut to fit in GPU memory"};
+  return {route_of(expected), reason_of(expected), cost};
 }
 
 Seconds Router::start_time() const {

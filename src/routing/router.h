@@ -18,6 +18,13 @@ struct Costs {
   GpuCost gpu{};
 };
 
+// The way that the GPUs would run a problem.
+struct GpuRoute {
+  Route route = Route::fftw;
+  std::string reason{};
+  GpuCost cost{};
+};
+
 enum class Verdict : std::uint8_t {
   gpu,
   mode_is_fftw,
@@ -65,6 +72,8 @@ class Router {
 
   [[nodiscard]] const Machine& machine() const { return machine_; }
   [[nodiscard]] Schedule schedule(const Problem& problem) const;
+  // Of any problem, fftw_mpi's too.
+  [[nodiscard]] GpuRoute gpu_route(const Problem& problem) const;
   // Of starting CUDA, and of that and leaving it at the exit.
   [[nodiscard]] Seconds start_time() const;
   [[nodiscard]] Seconds start_and_exit_time() const;

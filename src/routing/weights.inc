@@ -69,3 +69,11 @@ WEIGHT(gaps_in_memory, 0.361)
 WEIGHT(pipeline_fill, 0.649)       // tiles that overlap no other
 WEIGHT(gpu_fft, 2.18)              // factors on cuFFT's best rate
 WEIGHT(gpu_r2r, 4.06)
+
+// fftw_mpi. tests/timings has no such problems, so these are set from `fftlift bench` by hand.
+WEIGHT(mpi_memory, 2)              // times that a copied slab passes through host memory
+WEIGHT(mpi_transpose, 2.5)         // FFTW's first transpose, in such copies
+WEIGHT(mpi_second_transpose, 1.3)  // and the one back to natural order
+WEIGHT(mpi_host_exchange, 3)       // our own exchange of slabs that are out of core
+WEIGHT(mpi_agreement, 0.1)         // each round of a vote, in units of Profile::latency
+WEIGHT(mpi_sharer, 0.2)            // each other rank's copy on the card, in the same

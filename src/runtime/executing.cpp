@@ -16,6 +16,7 @@ namespace fftlift {
 namespace {
 
 bool has_untouched_output(const Problem& problem, const Arrays& arrays) {
+  if (problem.distribution) return false;
   const AddressRange output = layout_of(problem, Side::out).span(arrays.out[0]);
   return output.bytes() >= 1_MiB && !is_in_memory(output.data() + output.bytes() / 2);
 }
@@ -33,8 +34,12 @@ std::size_t key_of(const PlanInfo& plan, const Arrays& arrays) {
 void Runtime::execute(const PlanInfo& plan, const Arrays& arrays, FunctionRef<void()> run_fftw) {
   record_of(plan);
   bool is_done = false;
-  if (resident::attached_arrays > 0)
-    uncancellable([&] { is_done = execute_attached(plan, arrays, run_fftw); });
+  if (resident::attached_arrays > 0) {
+    uncancellable([&] {
+      if (plan.problem.distribution) return leave_attached_on_host(plan, arrays);
+      is_done = execute_attached(plan, arrays, run_fftw);
+    });
+  }
   if (!is_done) execute_on_host(plan, arrays, run_fftw);
 }
 
@@ -45,15 +50,21 @@ void Runtime::execute_on_host(const PlanInfo& plan, const Arrays& arrays,
     const fftw::OwnedPlan* measured = plan.deferred ? plan.deferred->measured() : nullptr;
     return measured != nullptr ? measured->execute(arrays) : run_fftw();
   };
-  const bool is_observed =
-      plan.state >= PlanState::observed && (explains_ || !lifecycle_.has_given_up());
+  bool is_observed = false;
   Verdict verdict = Verdict::slower;
-  if (is_observed && !explains_ && plan.record->last_slower == key_of(plan, arrays)) {
-    // It saves the shield's two system calls.
-    uncancellable([] { enter_execute(); });
-  } else if (is_observed) {
-    uncancellable([&] { verdict = lift(plan, arrays, run_on_cpu, stopwatch); });
-  }
+  uncancellable([&] {
+    // A rank votes whatever it knows by itself.
+    const bool votes = plan.distributed && plan.may_move();
+    is_observed = votes || (plan.state >= PlanState::observed &&
+                            (explains_ || (plan.may_move() && !lifecycle_.has_given_up())));
+    if (votes) {
+      verdict = lift_distributed(plan, arrays, run_fftw, stopwatch);
+    } else if (is_observed && !explains_ && plan.record->last_slower == key_of(plan, arrays)) {
+      enter_execute();  // it saves the shield's two system calls
+    } else if (is_observed) {
+      verdict = lift(plan, arrays, run_on_cpu, stopwatch);
+    }
+  });
   if (verdict == Verdict::gpu) return;
   if (plan.deferred) plan.deferred->note_cpu_execute();
   run_on_cpu();
@@ -107,7 +118,7 @@ Runtime::Decision Runtime::decide(const PlanInfo& plan, const Arrays& arrays) {
   record.report.untouched_executes += is_untouched ? 1 : 0;
   record.report.repeat_executes += use.pinned && !is_untouched ? 1 : 0;
   if (lifecycle_.has_given_up()) note_route(plan, Route::fftw, lifecycle_.why_unavailable());
-  if (lifecycle_.has_given_up() || plan.state != PlanState::candidate) return {};
+  if (lifecycle_.has_given_up() || !plan.may_move()) return {};
 
   const Verdict verdict = router().route(plan.costs, use, record.history);
   record.last_slower =
@@ -134,32 +145,37 @@ bool Runtime::run_on_gpu(const PlanInfo& plan, const Call& call, Use use) {
     return false;
   }
   const auto schedule = engine->schedule_for(call.problem);
-  const auto accepts = [&](const GpuCost& cost) {
-    const Costs costs{plan.costs.fftw, cost};
-    const LeafLock lock(mutex_);
-    const Verdict verdict = router().compare(costs, use);
-    if (verdict != Verdict::gpu && explains_)
-      note_route(plan, Route::fftw,
-                 reason_for(verdict, costs, plan.cpu, schedule->schedule.reason));
-    return verdict == Verdict::gpu;
+  const auto is_wanted = [&](const GpuCost& cost) {
+    return accepts(plan, cost, use, schedule->schedule.reason);
   };
   use.pinned = true;
-  if (!accepts(schedule->cost)) return false;
+  if (!is_wanted(schedule->cost)) return false;
   const Operands operands = host_operands(call, engine->pins());
   use.pinned = !operands.is_staged();
-  if (!use.pinned && !accepts(schedule->cost)) return false;
-  const Outcome outcome = engine->execute(schedule, operands, accepts);
-
-  // The arrays hold the result now, so nothing may send this execute to FFTW as well.
-  const auto count = [&]() noexcept {
-    const LeafLock lock(mutex_);
-    ProblemReport& report = plan.record->report;
-    if (report.gpu_executes++ == 0) renew_exit_handler();
-    if (outcome.direct) ++report.direct_executes;
-    note_route(plan, outcome.ran->schedule.route, outcome.ran->schedule.reason);
-  };
-  count();
+  if (!use.pinned && !is_wanted(schedule->cost)) return false;
+  const auto [ran, direct] = engine->execute(schedule, operands, is_wanted);
+  count_gpu_execute(plan, ran->schedule.route, ran->schedule.reason, direct);
   return true;
+}
+
+bool Runtime::accepts(const PlanInfo& plan, const GpuCost& cost, const Use& use,
+                      const std::string& reason) {
+  const Costs costs{plan.costs.fftw, cost};
+  const LeafLock lock(mutex_);
+  const Verdict verdict = router().compare(costs, use);
+  if (verdict != Verdict::gpu && explains_)
+    note_route(plan, Route::fftw, reason_for(verdict, costs, plan.cpu, reason));
+  return verdict == Verdict::gpu;
+}
+
+// The arrays hold the result now, so no exception may send this execute to FFTW as well.
+void Runtime::count_gpu_execute(const PlanInfo& plan, Route route, const std::string& reason,
+                                bool direct) noexcept {
+  const LeafLock lock(mutex_);
+  ProblemReport& report = plan.record->report;
+  if (report.gpu_executes++ == 0) renew_exit_handler();
+  if (direct) ++report.direct_executes;
+  note_route(plan, route, reason);
 }
 
 void Runtime::note_obstacle(const PlanInfo& plan, const std::string& reason) {

@@ -5,6 +5,7 @@
 #include <memory>
 #include <vector>
 
+#include "distributed/plan.h"
 #include "fftw/deferred_plan.h"
 #include "fftw/fingerprint.h"
 #include "routing/router.h"
@@ -36,12 +37,17 @@ struct PlanInfo {
   PlanState state = PlanState::passed_through;
   // If the program asked for measuring, and the handle is an estimated plan.
   std::unique_ptr<fftw::DeferredPlan> deferred{};
+  // If it is fftw_mpi's, and a candidate on every rank.
+  std::unique_ptr<distributed::DistributedPlan> distributed{};
   // Null if it stays with FFTW and nobody is counting. Get it with Runtime::record_of.
   mutable std::shared_ptr<Record> record{};
   mutable std::atomic<pid_t> record_process{0};
   mutable std::atomic<int> copies{1};
 
   [[nodiscard]] bool is_followed() const { return state != PlanState::passed_through; }
+  [[nodiscard]] bool may_move() const {
+    return state == PlanState::candidate && !(distributed && distributed->is_retired());
+  }
 
   // False if unseen code has destroyed this plan, and the live `handle` is another one.
   [[nodiscard]] bool describes(const fftw::Library& callers, const void* handle) const {

@@ -37,7 +37,8 @@ std::optional<Seconds> expected_measuring(const PlanInfo& plan) {
 
 }  // namespace
 
-void* Runtime::plan(PlanInfo& plan, PlanOnFftw plan_on_fftw) {
+// Gives the plan its first state, and returns whether it is too small to be modelled.
+bool Runtime::classify(PlanInfo& plan) {
   fftw::Instance& instance = plan.library.instance;
   plan.cpu = cpu_plan_for(instance, plan.flags);
   if (plan.cpu.measured) ++instance.wisdom_changes;
@@ -48,6 +49,11 @@ void* Runtime::plan(PlanInfo& plan, PlanOnFftw plan_on_fftw) {
     plan.state = PlanState::passed_through;
     plan.record.reset();
   }
+  return is_small;
+}
+
+void* Runtime::plan(PlanInfo& plan, PlanOnFftw plan_on_fftw) {
+  const bool is_small = classify(plan);
   const auto stopwatch = plan.record ? std::optional{Stopwatch{}} : std::nullopt;
   void* handle = real_plan_for(plan, is_small, plan_on_fftw, [&] { return skips_measuring(plan); });
   if (handle == nullptr) return nullptr;
@@ -57,6 +63,24 @@ void* Runtime::plan(PlanInfo& plan, PlanOnFftw plan_on_fftw) {
   return handle;
 }
 
+// The vote comes before anything that only some ranks do.
+void Runtime::plan_distributed(PlanInfo& plan, distributed::Team* team,
+                               const std::string& why_none) {
+  classify(plan);
+  const bool is_candidate = plan.state == PlanState::candidate;
+  const auto vote = team != nullptr ? std::optional{team->admit(is_candidate)} : std::nullopt;
+  if (vote && vote->is_ready()) plan.distributed = team->make_plan(plan.problem, options_);
+  if (!plan.record) return;
+  succeeds([&] {
+    if (is_candidate && !plan.distributed) {
+      plan.state = PlanState::observed;
+      note_obstacle(plan, vote ? fmt::format("rank {} leaves it on FFTW", vote->rank) : why_none);
+    }
+    settle(plan);
+  });
+  if (plan.record) plan.record_process = process_id();
+}
+
 // Before FFTW has made its plan, so a good one is assumed unless the same was read before.
 void Runtime::assess(PlanInfo& plan, bool is_small) {
   const Problem& problem = plan.problem;
@@ -64,17 +88,15 @@ void Runtime::assess(PlanInfo& plan, bool is_small) {
   plan.record = records_.of(problem);
   plan.state = PlanState::counted;
   if (is_small) return note_route(plan, Route::fftw, too_small_reason);
-  if (const char* why = why_unsupported(problem)) return note_route(plan, Route::fftw, why);
+  if (const char* why =
+          problem.distribution ? why_not_distributed(problem) : why_unsupported(problem))
+    return note_route(plan, Route::fftw, why);
   Record& record = *plan.record;
-  if (!record.gpu_cost) {
-    const Schedule schedule = router().schedule(problem);
-    record.schedule_reason = schedule.reason;
-    record.gpu_cost = gpu_cost(schedule, router().machine());
-  }
+  if (!record.gpu_route) record.gpu_route = router().gpu_route(problem);
   plan.costs = {record.reading_key == reading_key(plan)
                     ? record.read_times
                     : fftw_times(problem, plan.cpu, router().machine()),
-                *record.gpu_cost};
+                record.gpu_route->cost};
   admit(plan);
 }
 
@@ -100,6 +122,10 @@ void Runtime::finish_planning(PlanInfo& plan, const void* handle, Seconds planni
     if (!plan.deferred) report.measuring_time += planning_time;
   }
   if (plan.state >= PlanState::observed && !plan.deferred) read_fftws_plan(plan, handle);
+  settle(plan);
+}
+
+void Runtime::settle(PlanInfo& plan) {
   if (plan.state == PlanState::candidate && !plan.deferred) start_if_needed(plan);
   if (plan.state != PlanState::candidate && !explains_) {
     plan.state = PlanState::passed_through;
@@ -167,7 +193,8 @@ bool Runtime::commit_to_gpu(const PlanInfo& plan) {
 
 // CUDA then starts, and cuFFT plans, while the program fills its arrays.
 void Runtime::start_if_needed(const PlanInfo& plan) {
-  if (options_.mode == Mode::gpu) return static_cast<void>(commit_to_gpu(plan));
+  if (options_.mode == Mode::gpu && !plan.distributed)
+    return static_cast<void>(commit_to_gpu(plan));
   {
     const LeafLock lock(mutex_);
     if (!router().moves_at_once(plan.costs)) return;

@@ -28,8 +28,7 @@ struct ReadingKey {
 // All but the atomics are under the runtime's lock.
 struct Record {
   std::size_t sequence = 0;
-  std::optional<GpuCost> gpu_cost{};  // before any GPU has been looked at
-  std::string schedule_reason{};
+  std::optional<GpuRoute> gpu_route{};  // before any GPU has been looked at
   ReadingKey reading_key{};
   Times read_times{};  // of that plan
   History history{};

@@ -21,12 +21,16 @@ std::string report_path(const Options& options) {
 
 }  // namespace
 
+// An asynchronous cancellation could not pass through this function if it had any clean-up.
 Runtime& Runtime::get() {
-  return *runtimes.get([](const std::unique_ptr<Runtime>* parent) {
-    std::unique_ptr<Runtime> runtime;
-    shielded([&] { runtime.reset(new Runtime(parent == nullptr ? nullptr : parent->get())); });
-    return runtime;
+  Runtime* runtime = find();
+  if (runtime != nullptr) return *runtime;
+  shielded([&] {
+    runtime = runtimes.get([](const std::unique_ptr<Runtime>* parent) {
+      return std::unique_ptr<Runtime>(new Runtime(parent == nullptr ? nullptr : parent->get()));
+    }).get();
   });
+  return *runtime;
 }
 
 Runtime* Runtime::find() {
@@ -100,9 +104,10 @@ void Runtime::note_route(const PlanInfo& plan, Route route, const std::string& r
 }
 
 void Runtime::note_verdict(const PlanInfo& plan, Verdict verdict) const {
+  const auto& route = plan.record->gpu_route;
   note_route(
       plan, Route::fftw,
-      explains_ ? reason_for(verdict, plan.costs, plan.cpu, plan.record->schedule_reason) : "");
+      explains_ ? reason_for(verdict, plan.costs, plan.cpu, route ? route->reason : "") : "");
 }
 
 void Runtime::count_execute(const PlanInfo& plan, Seconds time, int callers, bool on_gpu) {

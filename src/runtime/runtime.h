@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/function_ref.h"
+#include "distributed/team.h"
 #include "resident/attached_arrays.h"
 #include "runtime/lifecycle.h"
 #include "runtime/measuring.h"
@@ -24,6 +25,9 @@ class Runtime {
 
   // The caller is using the real FFTW's planner.
   void* plan(PlanInfo& plan, PlanOnFftw plan_on_fftw);
+  // For a plan that fftw_mpi has just made, on every rank. With no team, `why_none` is the reason.
+  void plan_distributed(PlanInfo& plan, distributed::Team* team, const std::string& why_none)
+      EXCLUDES(level::leaf);
   // `run_fftw` is the program's own call.
   void execute(const PlanInfo& plan, const Arrays& arrays, FunctionRef<void()> run_fftw);
 
@@ -39,10 +43,12 @@ class Runtime {
   explicit Runtime(const Runtime* parent);
 
   // In planning.cpp.
+  bool classify(PlanInfo& plan) EXCLUDES(level::leaf);
   void assess(PlanInfo& plan, bool is_small) EXCLUDES(level::leaf);
   void admit(PlanInfo& plan) REQUIRES(mutex_);
   void finish_planning(PlanInfo& plan, const void* handle, Seconds planning_time)
       EXCLUDES(level::leaf);
+  void settle(PlanInfo& plan) EXCLUDES(level::leaf);
   void read_fftws_plan(PlanInfo& plan, const void* handle) EXCLUDES(level::leaf);
   [[nodiscard]] bool skips_measuring(const PlanInfo& plan) EXCLUDES(level::leaf);
   bool commit_to_gpu(const PlanInfo& plan) EXCLUDES(level::leaf);
@@ -64,6 +70,16 @@ class Runtime {
   void warn_once(const std::string& why);
   void count_verification(const PlanInfo& plan, const Verification& verification)
       EXCLUDES(level::leaf);
+  void count_gpu_execute(const PlanInfo& plan, Route route, const std::string& reason,
+                         bool direct) noexcept EXCLUDES(level::leaf);
+  [[nodiscard]] bool accepts(const PlanInfo& plan, const GpuCost& cost, const Use& use,
+                             const std::string& reason) EXCLUDES(level::leaf);
+
+  // In executing_distributed.cpp.
+  [[nodiscard]] Verdict lift_distributed(const PlanInfo& plan, const Arrays& arrays,
+                                         FunctionRef<void()> run_fftw, const Stopwatch& stopwatch);
+  [[nodiscard]] distributed::Vote run_on_ranks(const PlanInfo& plan, const Arrays& arrays, Use use);
+  void leave_attached_on_host(const PlanInfo& plan, const Arrays& arrays);
 
   // In executing_resident.cpp. False, with nothing done, if no attached array is touched.
   bool execute_attached(const PlanInfo& plan, const Arrays& arrays, FunctionRef<void()> run_fftw);

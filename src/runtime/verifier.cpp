@@ -14,16 +14,21 @@ double tolerance_of(const Problem& problem) {
          std::max(std::log2(static_cast<double>(product_of_lengths(problem.axes))), 2.0);
 }
 
+std::size_t batch_rank_of(const Problem& problem) {
+  return problem.distribution ? 1 : problem.batch.size();
+}
+
 }  // namespace
 
-Snapshot::Snapshot(const Call& call, Side side)
-    : planes_(call.arrays.on(side)),
-      layout_(layout_of(call.problem, side)),
-      batch_rank_(call.problem.batch.size()),
-      packing_(pack(layout_)),
+Snapshot::Snapshot(const Planes& planes, Layout layout, std::size_t batch_rank)
+    : planes_(planes),
+      layout_(std::move(layout)),
+      batch_rank_(batch_rank),
+      packing_(layout_.bytes() > Bytes{} ? pack(layout_) : Packing{}),
       image_((real_size(layout_.precision) * packing_.reals).size()) {}
 
 void Snapshot::retake() {
+  if (image_.empty()) return;
   const Bytes bytes = packing_.box.bytes();
   for (int plane = 0; plane < layout_.planes(); ++plane) {
     gather(packing_.box, planes_[static_cast<std::size_t>(plane)], {}, bytes,
@@ -32,6 +37,7 @@ void Snapshot::retake() {
 }
 
 void Snapshot::restore() const {
+  if (image_.empty()) return;
   const Bytes bytes = packing_.box.bytes();
   for (int plane = 0; plane < layout_.planes(); ++plane) {
     scatter(packing_.box, planes_[static_cast<std::size_t>(plane)], {}, bytes,
@@ -68,17 +74,18 @@ long double Snapshot::at(Index offset) const {
   });
 }
 
-Verifier::Verifier(const Call& call)
-    : problem_(call.problem),
-      input_(call, Side::in),
-      lifted_(call, Side::out),
-      reference_(call, Side::out) {
+Verifier::Verifier(const Problem& problem, const Arrays& arrays,
+                   const std::array<Layout, 2>& layouts)
+    : problem_(problem),
+      input_(arrays.in, layouts[0], batch_rank_of(problem)),
+      lifted_(arrays.out, layouts[1], batch_rank_of(problem)),
+      reference_(arrays.out, layouts[1], batch_rank_of(problem)) {
   input_.retake();
 }
 
-Verification Verifier::check(FunctionRef<void()> run_fftw, Seconds gpu_time) {
+Verification Verifier::check(FunctionRef<void()> run_fftw, Seconds gpu_time, Combine combine) {
   lifted_.retake();
-  if (problem_.placement != Placement::separate ||
+  if (problem_.distribution || problem_.placement != Placement::separate ||
       (problem_.kind == Kind::c2r && !problem_.keeps_input)) {
     input_.restore();
   }
@@ -90,7 +97,7 @@ Verification Verifier::check(FunctionRef<void()> run_fftw, Seconds gpu_time) {
                       .fftw_time = stopwatch.elapsed()};
   reference_.retake();
   for (Index member = 0; member < product_of_lengths(problem_.batch); ++member) {
-    result.worst_error = std::max(result.worst_error, error_of(member));
+    result.worst_error = std::max(result.worst_error, error_of(member, combine));
   }
   if (result.worst_error > result.tolerance) {
     result.mismatches = 1;
@@ -101,10 +108,9 @@ Verification Verifier::check(FunctionRef<void()> run_fftw, Seconds gpu_time) {
 }
 
 // Each member on its own scale, or a huge one would hide its neighbour's errors.
-double Verifier::error_of(Index member) const {
-  long double difference = 0;
-  long double scale = 0;
-  long double lifted_scale = 0;
+double Verifier::error_of(Index member, Combine combine) const {
+  std::array<long double, 4> sums{};
+  auto& [difference, scale, lifted_scale, input_scale] = sums;
   reference_.for_each_part(member, [&](Index offset) {
     const long double wanted = reference_.at(offset);
     const long double got = lifted_.at(offset);
@@ -112,20 +118,20 @@ double Verifier::error_of(Index member) const {
     scale += wanted * wanted;
     lifted_scale += got * got;
   });
-  // How far a NaN or an infinity spreads within a member depends on the algorithm.
-  if (!std::isfinite(scale) || !std::isfinite(lifted_scale)) {
-    return std::isfinite(scale) == std::isfinite(lifted_scale) ? 0 : HUGE_VAL;
-  }
   // A c2r discards part of its input, but FFTW's rounding errors are in proportion to all of it.
   if (problem_.kind == Kind::c2r) {
-    long double input_scale = 0;
     input_.for_each_part(member, [&](Index offset) {
       const long double value = input_.at(offset);
       if (std::isfinite(value)) input_scale += value * value;
     });
-    scale =
-        std::max(scale, input_scale * static_cast<long double>(product_of_lengths(problem_.axes)));
   }
+  combine(sums);
+  // How far a NaN or an infinity spreads within a member depends on the algorithm.
+  if (!std::isfinite(scale) || !std::isfinite(lifted_scale)) {
+    return std::isfinite(scale) == std::isfinite(lifted_scale) ? 0 : HUGE_VAL;
+  }
+  scale =
+      std::max(scale, input_scale * static_cast<long double>(product_of_lengths(problem_.axes)));
   return difference == 0 ? 0 : static_cast<double>(std::sqrt(difference / scale));
 }
 

@@ -220,7 +220,7 @@ void PipelineRunner::run(const Pipeline& pipeline) {
     for (Stream* stream : totals.streams) running.attempt([&] { stream->synchronize(); });
   }
   running.rethrow();
-  traffic_ += totals.total.count;
+  count_traffic(totals.total);
 }
 
 }  // namespace fftlift

@@ -17,7 +17,9 @@ class PipelineRunner {
   void run(const Pipeline& pipeline);
 
   [[nodiscard]] CopyThreads& copy_threads() { return copy_threads_; }
-  [[nodiscard]] Bytes staging_size() { return staging_.size(); }
+  [[nodiscard]] StagingPool& staging() { return staging_; }
+  // For copies that are made without a pipeline.
+  void count_traffic(Bytes bytes) { traffic_ += bytes.count; }
   [[nodiscard]] Bytes traffic() const { return {traffic_}; }
 
  private:

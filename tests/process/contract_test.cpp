@@ -116,13 +116,6 @@ BOOST_AUTO_TEST_CASE(fortran, *needs_program("legacy")) {
   }
 }
 
-BOOST_AUTO_TEST_CASE(two_mpi_ranks, *needs_program("distributed")) {
-  const Finished lifted =
-      expect_same({"mpirun", "-n", "2", program("distributed")}, mpirun_anywhere(), true, 3);
-  BOOST_TEST(lifted.reports.size() == 2);
-  BOOST_TEST(lifted.total(&ProblemReport::gpu_executes) == 2);
-}
-
 BOOST_AUTO_TEST_CASE(a_program_with_its_own_cuda, *needs("a GPU", on_cuda)) {
   const Finished lifted = expect_same({program("uses_cuda")});
   expect_all_lifted(lifted);

@@ -1,7 +1,7 @@
 # Ordinary programs, each linked to plain FFTW and to fftlift alone.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/programs)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/programs)
-foreach(name fftw3_threads fftw3_omp fftw3_mpi fftw3q)
+foreach(name fftw3_threads fftw3_omp fftw3q)
   find_library(FFTW_${name} ${name})
 endforeach()
 set(plain_fftw ${FFTW_fftw3_threads} ${FFTW_fftw3} ${FFTW_fftw3f})
@@ -107,9 +107,31 @@ if(CMAKE_Fortran_COMPILER_ID STREQUAL GNU)
   add_both_ways(legacy_two_underscores SOURCES legacy.f90 OPTIONS ${include_fftw} -fsecond-underscore)
 endif()
 
-find_package(MPI COMPONENTS C)
-if(MPI_C_FOUND AND FFTW_fftw3_mpi)
-  add_both_ways(distributed SOURCES distributed.c LIBRARIES ${FFTW_fftw3_mpi} MPI::MPI_C)
+if(MPI_C_FOUND AND FFTW_fftw3_mpi AND FFTW_fftw3f_mpi)
+  set(own_headers -I${PROJECT_SOURCE_DIR}/include)
+  add_both_ways(distributed SOURCES distributed.c OPTIONS ${own_headers}
+    LIBRARIES ${FFTW_fftw3_mpi} MPI::MPI_C)
+  add_both_ways(distributed_float SOURCES distributed.c OPTIONS ${own_headers} -DSINGLE
+    LIBRARIES ${FFTW_fftw3f_mpi} MPI::MPI_C)
+  set_target_properties(distributed_float_objects PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+  add_library(distributed_module MODULE)
+  target_link_libraries(distributed_module PRIVATE distributed_objects ${FFTW_fftw3})
+  find_library(MPI_FORTRAN_LIBRARY mpi_mpifh)
+  if(CMAKE_Fortran_COMPILER_ID STREQUAL GNU AND MPI_FORTRAN_LIBRARY)
+    add_both_ways(distributed_fortran SOURCES distributed.f90 OPTIONS ${include_fftw}
+      LIBRARIES ${FFTW_fftw3_mpi} ${MPI_FORTRAN_LIBRARY} MPI::MPI_C)
+  endif()
+endif()
+
+# A prefix with MPICH and an FFTW that was built with it.
+if(FFTLIFT_TEST_MPICH)
+  add_executable(distributed_mpich distributed.c)
+  target_include_directories(distributed_mpich SYSTEM BEFORE PRIVATE ${FFTLIFT_TEST_MPICH}/include)
+  target_include_directories(distributed_mpich PRIVATE ${PROJECT_SOURCE_DIR}/include)
+  target_link_directories(distributed_mpich PRIVATE ${FFTLIFT_TEST_MPICH}/lib)
+  target_link_libraries(distributed_mpich PRIVATE fftw3_mpi fftw3 mpi)
+  set_target_properties(distributed_mpich PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+  file(CREATE_LINK ${FFTLIFT_TEST_MPICH}/bin ${PROJECT_BINARY_DIR}/programs/mpich SYMBOLIC)
 endif()
 
 if(CUDAToolkit_FOUND)

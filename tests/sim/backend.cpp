@@ -1,7 +1,8 @@
-// The simulated device's entry point, and its memory.
+// The simulated device's entry point, and its pins.
 #include <cstring>
 
 #include "core/text.h"
+#include "sim/memory.h"
 #include "sim/sharded.h"
 #include "sim/stream.h"
 
@@ -9,33 +10,6 @@ namespace fftlift::sim {
 namespace {
 
 using Cause = DeviceError::Cause;
-
-class SimMemory final : public DeviceMemory {
- public:
-  SimMemory(World& world, DeviceId device, Bytes bytes)
-      : world_(world), device_(device), data_(bytes.size(), std::byte{0xff}) {
-    world_.used[device] += bytes;
-    world_.allocations.emplace(range().begin, range().end);
-    world_.owners.emplace(range().begin, device);
-  }
-  ~SimMemory() override {
-    const std::lock_guard lock(world_.mutex);
-    world_.used[device_] -= range().bytes();
-    world_.allocations.erase(range().begin);
-    world_.owners.erase(range().begin);
-  }
-
-  [[nodiscard]] std::byte* data() const override { return range().data(); }
-
- private:
-  [[nodiscard]] AddressRange range() const {
-    return AddressRange::of(data_.data(), {std::ssize(data_)});
-  }
-
-  World& world_;
-  DeviceId device_;
-  std::vector<std::byte> data_;  // poisoned with NaNs
-};
 
 class SimPin final : public Pin {
  public:
@@ -71,7 +45,8 @@ class SimBackend final : public Backend {
                                    34e12,
                                    {world_.reads_in_place ? 450e9 : 0}});
     for (int number = 0; DeviceInfo& info : infos) {
-      if (world_.unlike) info.architecture = info.numa_node = number++;
+      if (world_.unlike) info.architecture = info.numa_node = number;
+      info.uuid = std::to_string(number++);
     }
     return infos;
   }
@@ -110,8 +85,17 @@ class SimBackend final : public Backend {
 
   std::unique_ptr<DeviceMemory> allocate(DeviceId device, Bytes bytes) override {
     const auto lock = world_.call(Cause::no_memory);
-    if (bytes > room_on(device)) throw DeviceError(Cause::no_memory, "out of simulated memory");
-    return std::make_unique<SimMemory>(world_, device, bytes);
+    return sim::allocate(world_, device, if_room_for(device, bytes));
+  }
+
+  std::unique_ptr<SharedMemory> allocate_shared(DeviceId device, Bytes bytes) override {
+    const auto lock = world_.call(Cause::no_memory);
+    return sim::allocate_shared(world_, device, if_room_for(device, bytes));
+  }
+
+  std::unique_ptr<DeviceMemory> open_shared(DeviceId device, const MemoryHandle& handle) override {
+    const auto lock = world_.call(Cause::declined);
+    return sim::open_shared(world_, device, handle);
   }
 
   std::unique_ptr<Pin> pin(AddressRange range) override {
@@ -148,6 +132,11 @@ class SimBackend final : public Backend {
         parse_integer(environment("FFTLIFT_SIM_TAKEN_ON")).value_or(number) == number;
     return world_.memory - world_.used[device] -
            parse_bytes(is_shared ? environment("FFTLIFT_SIM_TAKEN") : "").value_or(Bytes{});
+  }
+
+  Bytes if_room_for(DeviceId device, Bytes bytes) {
+    if (bytes > room_on(device)) throw DeviceError(Cause::no_memory, "out of simulated memory");
+    return bytes;
   }
 
   World world_;

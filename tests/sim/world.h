@@ -6,6 +6,7 @@
 //   CAUSE     memory: what fails, in a stream too, fails for want of memory
 //   OLD       a device that cannot run our kernels
 //   PEERS     lossy: what is sent from one device to another never arrives
+//   SHARING   none: processes cannot share its memory; gpu: only if they use the same device
 //   PAGES     1: a pin holds its pages, and DMA fails once the array has others
 //   FILES     1: the device has a descriptor, as the driver does, and says when it is torn down
 //   HOST      in_place: it reads any host memory, over a link as fast as Grace Hopper's
@@ -80,6 +81,7 @@ class World {
   const bool holds_pages;
   const bool reads_in_place = environment("FFTLIFT_SIM_HOST") == "in_place";
   const bool traces = environment("FFTLIFT_SIM_TRACE") == "1";
+  const std::string sharing{environment("FFTLIFT_SIM_SHARING")};
   std::set<DeviceId> started;
   std::map<std::uintptr_t, DeviceId> owners;  // of each allocation
   std::map<std::uintptr_t, HeldPages> pages;  // of each pin

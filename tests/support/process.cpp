@@ -123,7 +123,8 @@ Variables mpirun_anywhere(Variables more) {
   more.insert({{"OMPI_ALLOW_RUN_AS_ROOT", "1"},
                {"OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1"},
                {"OMPI_MCA_rmaps_base_oversubscribe", "1"},
-               {"OMPI_MCA_btl", "self,vader"}});
+               {"OMPI_MCA_pml", "ob1"},
+{"OMPI_MCA_btl", "self,vader"}});
   return more;
 }
 
