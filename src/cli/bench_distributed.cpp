@@ -4,7 +4,7 @@
 #include <fmt/format.h>
 
 #include <cmath>
-#include <cstring>
+#include <map>
 #include <random>
 
 #include "cli/bench_results.h"
@@ -71,37 +71,65 @@ class Trial {
     if (problem_.placement == Placement::separate) out_ = allocate(room);
   }
 
-  // Functions are found by `lookup`, as in a program that has it for its dlsym. The first library
-  // to be timed is the reference for the others' errors.
-  Timing time(Lookup* lookup, const char* (*route_of)(const void*), double time_limit) {
+  // fftlift's timing and plain FFTW's. `lookup` is fftlift's stand-in for dlsym.
+  std::vector<std::optional<Timing>> race(Lookup* lookup, const char* (*route_of)(const void*),
+                                          double time_limit) {
+    Contender plain = prepare(dlsym, time_limit);
+    time_in_turn({&plain});
+    Contender lifted = prepare(lookup, time_limit);
+    const auto is_on_fftw = [&] { return std::string_view(route_of(lifted.plan.get())) == "fftw"; };
+    // Default mode moves once it has paid for CUDA's start.
+    constexpr Seconds moved_by{5};
+    for (Seconds spent{}; spent < moved_by && is_on_fftw();)
+      spent += std::max(sample(lifted), moved_by / 5000);
+    // On FFTW the two differ by less than the machine drifts.
+    is_on_fftw() ? time_in_turn({&plain, &lifted}) : time_in_turn({&lifted});
+    lifted.timing.route = route_of(lifted.plan.get());
+    return {lifted.timing, plain.timing};
+  }
+
+ private:
+  struct Contender {
+    Timing timing{};
+    void* execute = nullptr;
+    std::unique_ptr<void, void (*)(void*)> plan{nullptr, nullptr};
+  };
+
+  Contender prepare(Lookup* lookup, double time_limit) {
     const auto find = [&](const char* name) {
       return lookup(fftw_mpi(problem_.precision),
                     fftw::symbol_of(problem_.precision, name).c_str());
     };
     call<void>(find("set_timelimit"), time_limit);
-    void* plan = nullptr;
-    Timing timing{.planning = time_of([&] { plan = make_plan(find); })};
-    if (plan == nullptr) throw BadInput("FFTW has no plan for " + to_text(problem_));
-    void* execute = find("execute");
-    const auto sample = [&] { return slowest([&] { call<void>(execute, plan); }); };
-    // Default mode moves once it has paid for CUDA's start, and then pins the arrays.
-    constexpr Seconds moved_by{5};
-    for (Seconds spent{};
-         route_of != nullptr && spent < moved_by && std::string_view(route_of(plan)) == "fftw";)
-      spent += std::max(sample(), moved_by / 5000);
-    std::vector<Seconds> times;
-    for (Seconds spent{}; times.size() < 10 || spent < Seconds{0.3};)
-      spent += times.emplace_back(sample());
-    timing.time = median({times.begin() + 4, times.end()});
-    fill();
-    sample();
-    timing.error = error();
-    if (route_of != nullptr) timing.route = route_of(plan);
-    call<void>(find("destroy_plan"), plan);
-    return timing;
+    Contender contender{.execute = find("execute")};
+    auto* destroy = reinterpret_cast<void (*)(void*)>(find("destroy_plan"));
+    contender.timing.planning = time_of([&] { contender.plan = {make_plan(find), destroy}; });
+    if (!contender.plan) throw BadInput("FFTW has no plan for " + to_text(problem_));
+    return contender;
   }
 
- private:
+  Seconds sample(const Contender& contender) {
+    return slowest([&] { call<void>(contender.execute, contender.plan.get()); });
+  }
+
+  // The first ever to be timed is the reference for the errors.
+  void time_in_turn(const std::vector<Contender*>& contenders) {
+    constexpr Index calls_until_pinned = 4;
+    std::map<Contender*, std::vector<Seconds>> times;
+    for (Seconds spent{};
+         std::ssize(times[contenders[0]]) < calls_until_pinned + 5 || spent < Seconds{0.3};) {
+      for (Contender* contender : contenders)
+        spent += times[contender].emplace_back(sample(*contender));
+    }
+    for (Contender* contender : contenders) {
+      contender->timing.time =
+          median({times[contender].begin() + calls_until_pinned, times[contender].end()});
+      fill();
+      sample(*contender);
+      contender->timing.error = error();
+    }
+  }
+
   [[nodiscard]] Bytes slab_bytes(Side side, Index rank) const {
     return schedule_.slab_bytes(schedule_.cut(side), schedule_.cut(side).of(rank).count);
   }
@@ -219,11 +247,9 @@ int bench_distributed(const BenchSettings& settings) {
   void* lifted = open_library(library_folder() / "libfftlift.so.0");
   auto* lookup = reinterpret_cast<Lookup*>(dlsym(lifted, "dlsym"));
   auto* route_of = reinterpret_cast<const char* (*)(const void*)>(dlsym(lifted, "fftlift_route"));
-  for (const Case& timed : results.cases) {
-    Trial trial(timed, *ranks, world);
-    const Timing plain = trial.time(dlsym, nullptr, settings.time_limit);
-    results.timings.push_back({trial.time(lookup, route_of, settings.time_limit), plain});
-  }
+  for (const Case& timed : results.cases)
+    results.timings.push_back(
+        Trial(timed, *ranks, world).race(lookup, route_of, settings.time_limit));
   const bool prints = ranks->rank() == 0;
   mpi->finalize();
   if (!prints) return 0;

@@ -21,10 +21,29 @@ using ValueType = std::conditional_t<has_complex, AlignedComplex<Real>, Real>;
 template <class Value>
 constexpr int per_thread = sizeof(Value) == 16 ? 2 : 4;
 
+// Divides by a multiplication, which takes a third of the instructions.
+struct Divisor {
+  explicit Divisor(Index by) : value(by), inverse(UINT64_MAX / static_cast<std::uint64_t>(by)) {}
+
+  // Returns the quotient, and leaves the remainder.
+  __device__ Index divide(Index& number) const {
+    const auto estimate =
+        static_cast<Index>(__umul64hi(static_cast<std::uint64_t>(number), inverse));
+    number -= estimate * value;
+    const bool is_short = number >= value;
+    if (is_short) number -= value;
+    return estimate + is_short;
+  }
+
+  Index value;
+  std::uint64_t inverse;
+};
+
 // The variables are in shared memory, as registers cannot be indexed. Each thread uses only its
 // own.
 template <class Real, bool has_complex>
-__global__ void pointwise_kernel(const __grid_constant__ Pointwise work, Index count) {
+__global__ void pointwise_kernel(const __grid_constant__ Pointwise work, Index count, Divisor rows,
+                                 Divisor columns) {
   using Value = ValueType<Real, has_complex>;
   constexpr int elements = per_thread<Value>;
   extern __shared__ double2 shared[];
@@ -33,11 +52,6 @@ __global__ void pointwise_kernel(const __grid_constant__ Pointwise work, Index c
   };
   const Index first = Index{blockIdx.x} * blockDim.x * elements + threadIdx.x;
   Triple positions[elements];
-  if (!work.is_dense) {
-#pragma unroll
-    for (int n = 0; n < elements; ++n)
-      positions[n] = position_of(first + n * blockDim.x, work.shape);
-  }
   const auto for_each_element = [&](int variable, auto visit) {
     const Operand& operand = work.variables[variable].operand;
 #pragma unroll
@@ -48,15 +62,36 @@ __global__ void pointwise_kernel(const __grid_constant__ Pointwise work, Index c
     }
   };
 
-  // All loads are in flight at once, which memory's latency needs.
+  // All dense loads are in flight at once, which memory's latency needs.
   for (int variable = 0; variable < work.variable_count; ++variable) {
-    if (!work.variables[variable].is_read) continue;
+    if (!work.variables[variable].is_read || !work.variables[variable].operand.is_dense) continue;
     for_each_element(variable, [](Value& value, const Real* address, bool is_complex) {
       is_complex ? __pipeline_memcpy_async(&value, address, sizeof(Value))
                  : __pipeline_memcpy_async(&value, address, sizeof(Real));
     });
   }
   __pipeline_commit();
+  // The others come meanwhile, by ordinary loads, which read a repeated element once for all
+  // threads.
+  if (!work.is_dense) {
+#pragma unroll
+    for (int n = 0; n < elements; ++n) {
+      Triple& position = positions[n];
+      position.k = first + n * blockDim.x;
+      position.j = columns.divide(position.k);
+      position.i = rows.divide(position.j);
+    }
+    for (int variable = 0; variable < work.variable_count; ++variable) {
+      if (!work.variables[variable].is_read || work.variables[variable].operand.is_dense) continue;
+      for_each_element(variable, [](Value& value, const Real* address, bool is_complex) {
+        if (is_complex) {
+          value = *reinterpret_cast<const Value*>(address);
+        } else {
+          reinterpret_cast<Real&>(value) = *address;
+        }
+      });
+    }
+  }
   __pipeline_wait_prior(0);
 
   for (int index = 0; index < work.assignment_count; ++index) {
@@ -91,13 +126,14 @@ template <class Real, bool has_complex>
 void launch_as(const Pointwise& work, cudaStream_t stream) {
   using Value = ValueType<Real, has_complex>;
   const Index count = work.shape.product();
+  if (count == 0) return;
   // A block gets 48 KiB of shared memory without asking.
   const unsigned threads = work.variable_count <= Pointwise::most_variables / 2 ? 128 : 64;
   const Index span = Index{threads} * per_thread<Value>;
   pointwise_kernel<Real, has_complex>
       <<<static_cast<unsigned>((count + span - 1) / span), threads,
-         static_cast<std::size_t>(span * work.variable_count) * sizeof(Value), stream>>>(work,
-                                                                                         count);
+         static_cast<std::size_t>(span * work.variable_count) * sizeof(Value), stream>>>(
+          work, count, Divisor(work.shape.j), Divisor(work.shape.k));
 }
 
 constexpr int reduction_threads = 256;

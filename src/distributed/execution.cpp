@@ -92,9 +92,8 @@ void DistributedExecution::move_slab(Side side) {
   if (count == 0) return;
   // The padding of real rows is read with them, but not written.
   const AddressRange slab = slab_range(side);
-  const HostBox box = side == Side::in || getenv("XPAD") != nullptr
-                          ? HostBox{{}, slab.bytes()}
-                          : pack(schedule().slab(side, rank_)).box;
+  const HostBox box =
+      side == Side::in ? HostBox{{}, slab.bytes()} : pack(schedule().slab(side, rank_)).box;
   const std::size_t pass = side == Side::in ? 0 : schedule().passes().size() - 1;
   BoxCopy copy = workspace_.staged_copy(
       gpu_, slab.data(), box,

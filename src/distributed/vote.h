@@ -20,6 +20,11 @@ struct Vote {
   Index rank;         // the first that has it
 
   [[nodiscard]] bool is_ready() const { return standing == Standing::ready; }
+  // For the other ranks' reports.
+  [[nodiscard]] std::string reason() const {
+    return "rank " + std::to_string(rank) +
+           (standing == Standing::never ? " leaves it on FFTW" : " is not ready for the GPU");
+  }
 };
 
 // It is also a barrier.

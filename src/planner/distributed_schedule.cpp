@@ -53,7 +53,9 @@ const char* why_not_distributed(const Problem& problem) {
 }
 
 DistributedSchedule::DistributedSchedule(const Problem& problem, Places places, bool is_out_of_core)
-    : whole_(with_natural_input(problem)), places_(std::move(places)), is_out_of_core_(is_out_of_core) {
+    : whole_(with_natural_input(problem)),
+      places_(std::move(places)),
+      is_out_of_core_(is_out_of_core) {
   const Distribution spread = *std::exchange(whole_.distribution, std::nullopt);
   for (const Axis& axis : whole_.axes) stored_.push_back(axis.length);
   if (halves_last_axis(whole_.kind)) stored_.back() = half_length(stored_.back());

@@ -122,7 +122,7 @@ GroupPass make_group_pass(const DistributedSchedule& schedule, std::size_t pass,
   const Index length = schedule.group_length(cut, group);
   GroupPass work{.buffer_size = schedule.slab_bytes(cut, length)};
   if (axes != SlabPass::Axes::none && length > 0) {
-    const Problem problem = schedule.local_problem(pass, length, getenv("XPAD") != nullptr);
+    const Problem problem = schedule.local_problem(pass, length, false);
     const Layout in = layout_of(problem, Side::in);
     const View target = view_of(layout_of(problem, Side::out));
     KernelListBuilder builder({problem.precision, in.shape(), Buffer::first, view_of(in)});

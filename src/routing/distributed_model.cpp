@@ -70,13 +70,14 @@ GpuCost out_of_core_cost(const DistributedSchedule& schedule, const Machine& mac
 }  // namespace
 
 Route route_of(const DistributedSchedule& schedule) {
-  return schedule.is_out_of_core()          ? Route::out_of_core
-         : schedule.groups() > 1 ? Route::multi_gpu
-                                 : Route::gpu;
+  return schedule.is_out_of_core() ? Route::out_of_core
+         : schedule.groups() > 1   ? Route::multi_gpu
+                                   : Route::gpu;
 }
 
 std::string reason_of(const DistributedSchedule& schedule) {
-  if (schedule.is_out_of_core()) return "each rank streams its slab through a GPU, as the slabs do not fit";
+  if (schedule.is_out_of_core())
+    return "each rank streams its slab through a GPU, as the slabs do not fit";
   if (schedule.groups() == 1) return "all ranks' slabs side by side on one GPU";
   const Index nodes = nodes_in(schedule.places());
   return fmt::format("{} groups of ranks, which exchange {}", schedule.groups(),

@@ -36,12 +36,8 @@ Verdict Runtime::lift_distributed(const PlanInfo& plan, const Arrays& arrays,
   if (own == Standing::ready) {
     shielded([&] {
       if (outcome.is_ready()) outcome = run_on_ranks(plan, arrays, decision.use);
-      if (!outcome.is_ready() && outcome.rank != shared.ranks().rank()) {
-        note_obstacle(
-            plan, fmt::format("rank {} {}", outcome.rank,
-                              outcome.standing == Standing::never ? "leaves it on FFTW"
-                                                                  : "is not ready for the GPU"));
-      }
+      if (!outcome.is_ready() && outcome.rank != shared.ranks().rank())
+        note_obstacle(plan, outcome.reason());
     });
   }
   if (outcome.standing == Standing::never) shared.retire();

@@ -74,7 +74,7 @@ void Runtime::plan_distributed(PlanInfo& plan, distributed::Team* team,
   succeeds([&] {
     if (is_candidate && !plan.distributed) {
       plan.state = PlanState::observed;
-      note_obstacle(plan, vote ? fmt::format("rank {} leaves it on FFTW", vote->rank) : why_none);
+      note_obstacle(plan, vote ? vote->reason() : why_none);
     }
     settle(plan);
   });

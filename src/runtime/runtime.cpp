@@ -26,9 +26,12 @@ Runtime& Runtime::get() {
   Runtime* runtime = find();
   if (runtime != nullptr) return *runtime;
   shielded([&] {
-    runtime = runtimes.get([](const std::unique_ptr<Runtime>* parent) {
-      return std::unique_ptr<Runtime>(new Runtime(parent == nullptr ? nullptr : parent->get()));
-    }).get();
+    runtime = runtimes
+                  .get([](const std::unique_ptr<Runtime>* parent) {
+                    return std::unique_ptr<Runtime>(
+                        new Runtime(parent == nullptr ? nullptr : parent->get()));
+                  })
+                  .get();
   });
   return *runtime;
 }

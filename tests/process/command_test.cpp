@@ -122,7 +122,8 @@ BOOST_AUTO_TEST_CASE(explain) {
   BOOST_TEST(
       fftlift({"explain", " R2C : 2048 X 2048 X 2048 , Float", "--gpus=1", "--gpu-memory=8 GiB"})
           .says("out-of-core: 2 passes"));
-  BOOST_TEST(fftlift({"explain", "r2c:512^3", "--ranks", "16"}).says("gpu: all ranks' slabs side by side"));
+  BOOST_TEST(fftlift({"explain", "r2c:512^3", "--ranks", "16"})
+                 .says("gpu: all ranks' slabs side by side"));
   BOOST_TEST(fftlift({"explain", "r2c:2048^3,mpi=128", "--nodes=4", "--gpus=4"}).says("16 groups"));
   BOOST_TEST(fftlift({"explain", "c2c:2^24", "--ranks", "4"}).says("fftw: it is a distributed 1D"));
   BOOST_TEST(fftlift({"explain", "c2c:64^3,mpi=2", "--ranks", "4"}).status == 2);

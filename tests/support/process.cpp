@@ -124,7 +124,7 @@ Variables mpirun_anywhere(Variables more) {
                {"OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1"},
                {"OMPI_MCA_rmaps_base_oversubscribe", "1"},
                {"OMPI_MCA_pml", "ob1"},
-{"OMPI_MCA_btl", "self,vader"}});
+               {"OMPI_MCA_btl", "self,vader"}});
   return more;
 }
 

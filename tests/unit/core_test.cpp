@@ -23,15 +23,16 @@ BOOST_AUTO_TEST_CASE(notation_as_people_type_it) {
   BOOST_TEST(to_text(parse_problem(" C2C : 2^4 * 8 X 4, In-Place , FLOAT,")) ==
              "c2c:16x8x4,float,inplace");
   BOOST_TEST(to_text(parse_problem("c2c:8,batch=3,columns")) == "c2c:8,batch=3,is=1/3,os=1/3");
-  for (const auto& [typed, meant] : {std::pair{"c2c:256^3", "c2c:256x256x256"},
-                                     {"c2c:1024**2 x 8", "c2c:1024x1024x8"},
-                                     {"c2c:2**20,batch=10^2", "c2c:1048576,batch=100"},
-                                     {"c2c:3^9", "c2c:19683"},
-                                     {"c2c:10^6", "c2c:1000000"},
-                                     {"R2C:64^3, MPI = 16, Transposed_Out", "r2c:64x64x64,mpi=16,transposed-out"},
-                                     {"c2c:8x1x4,batch=3,blocks=0/2,mpi=4", "c2c:8x1x4,batch=3,mpi=4,blocks=0/2"},
-                                     {"transpose:8x4,mpi=2", "transpose:8x4,mpi=2"},
-                                     {"c2c:64×32", "c2c:64x32"}}) {
+  for (const auto& [typed, meant] :
+       {std::pair{"c2c:256^3", "c2c:256x256x256"},
+        {"c2c:1024**2 x 8", "c2c:1024x1024x8"},
+        {"c2c:2**20,batch=10^2", "c2c:1048576,batch=100"},
+        {"c2c:3^9", "c2c:19683"},
+        {"c2c:10^6", "c2c:1000000"},
+        {"R2C:64^3, MPI = 16, Transposed_Out", "r2c:64x64x64,mpi=16,transposed-out"},
+        {"c2c:8x1x4,batch=3,blocks=0/2,mpi=4", "c2c:8x1x4,batch=3,mpi=4,blocks=0/2"},
+        {"transpose:8x4,mpi=2", "transpose:8x4,mpi=2"},
+        {"c2c:64×32", "c2c:64x32"}}) {
     BOOST_TEST(to_text(parse_problem(typed)) == meant);
   }
   for (const char* bad : {"",
@@ -53,7 +54,14 @@ BOOST_AUTO_TEST_CASE(notation_as_people_type_it) {
                           "c2c:2^41",
                           "c2c:7^99999999999",
                           "c2c:2^2^2",
-                          "c2c:^3", "c2c:8x8,mpi", "c2c:8x8,mpi=0", "c2c:8x8,mpi=2^30", "c2c:8x8,transposed-in", "c2c:8x8,mpi=2,blocks=4", "c2c:8x8,mpi=2,stride=2", "transpose:8x8"}) {
+                          "c2c:^3",
+                          "c2c:8x8,mpi",
+                          "c2c:8x8,mpi=0",
+                          "c2c:8x8,mpi=2^30",
+                          "c2c:8x8,transposed-in",
+                          "c2c:8x8,mpi=2,blocks=4",
+                          "c2c:8x8,mpi=2,stride=2",
+                          "transpose:8x8"}) {
     BOOST_CHECK_THROW(parse_problem(bad), BadInput);
   }
 }
