@@ -58,7 +58,7 @@ fftlift_layer(transfer USES device process SOURCES array_registry.cpp chunk_queu
 
 fftlift_layer(engine USES routing transfer SOURCES costed_schedule.cpp device_array.cpp engine.cpp
   execution.cpp fold.cpp gpu.cpp gpu_checks.cpp gpu_choice.cpp kernel_launcher.cpp
-  maintenance_thread.cpp operands.cpp sharded.cpp shared_areas.cpp workspace.cpp)
+  maintenance_thread.cpp operands.cpp result_pool.cpp sharded.cpp shared_areas.cpp workspace.cpp)
 
 fftlift_layer(distributed USES engine SOURCES exchange.cpp execution.cpp mpi_library.cpp plan.cpp
   setup.cpp team.cpp)
@@ -72,7 +72,7 @@ fftlift_layer(runtime USES distributed resident fftw SOURCES calling_threads.cpp
   planning.cpp records.cpp resident_access.cpp row_filter.cpp runtime.cpp verifier.cpp)
 
 fftlift_layer(abi USES runtime SOURCES callers.cpp describe.cpp exit_heap.cpp free_watch.cpp
-  intercept.cpp mpi_planners.cpp notices.cpp)
+  intercept.cpp libc_imports.cpp mpi_planners.cpp notices.cpp)
 
 add_library(fftlift_libc OBJECT abi/libc.cpp)
 target_compile_options(fftlift_libc PRIVATE -O2 -foptimize-sibling-calls -fno-sanitize=all)
@@ -86,7 +86,7 @@ add_custom_target(fftw_strings DEPENDS fftw_strings.c)
 
 set(for_each_precision abi/executes.cpp abi/fortran.cpp abi/planners.cpp abi/services.cpp)
 add_library(fftlift_double OBJECT ${for_each_precision} abi/extras.cpp abi/library.cpp
-  fftw_strings.c)
+  abi/python.cpp fftw_strings.c)
 add_dependencies(fftlift_double fftw_strings)
 add_library(fftlift_single OBJECT ${for_each_precision})
 target_compile_definitions(fftlift_single PRIVATE FFTLIFT_SINGLE)

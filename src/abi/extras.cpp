@@ -104,7 +104,7 @@ const char* fftlift_error() { return last_error.data(); }
 
 const char* fftlift_route(const void* plan) {
   const fftlift::PlanInfo* known = fftlift::plan_table.find(plan);
-  const bool is_known = known != nullptr && known->describes(known->library, plan);
+  const bool is_known = known != nullptr && known->describes(*known->library, plan);
   return to_text(is_known ? fftlift::Runtime::get().last_route(*known) : fftlift::Route::fftw)
       .data();
 }

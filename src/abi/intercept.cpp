@@ -43,12 +43,12 @@ const PlanInfo* find_plan(const fftw::Library& fftw, const void* handle) {
 void forget(const fftw::Library& fftw, const void* handle) {
   const std::unique_ptr<PlanInfo> plan = plan_table.remove(handle);
   // Another FFTW's plan, which unseen code destroyed. That FFTW may be busy, or unloaded.
-  if (plan && &plan->library.instance != &fftw.instance)
+  if (plan && &plan->library->instance != &fftw.instance)
     static_cast<void>(plan->deferred.release());
 }
 
 void remember(const void* handle, std::unique_ptr<PlanInfo>& plan) {
-  plan->fingerprint = fftw::fingerprint_of(plan->library.instance.vendor, handle);
+  plan->fingerprint = fftw::fingerprint_of(plan->library->instance.vendor, handle);
   plan_table.insert(handle, plan);
 }
 
@@ -59,10 +59,11 @@ void* plan(const fftw::Library& fftw, const Request& request,
   const fftw::PlannerUse use(fftw.instance);
   if (Planning::is_nested(request)) return real(request.flags);
   const Planning planning(request);
+  ++plans_on_this_thread;
   std::unique_ptr<PlanInfo> plan;
   try {
     if (auto problem = describe())
-      plan = std::make_unique<PlanInfo>(std::move(*problem), request.arrays, request.flags, fftw);
+      plan = std::make_unique<PlanInfo>(std::move(*problem), request.arrays, request.flags, &fftw);
   } catch (const std::bad_alloc&) {
     return real(request.flags);
   }
@@ -81,7 +82,7 @@ void* plan(const fftw::Library& fftw, const Request& request,
 
 void* plan_distributed(std::unique_ptr<PlanInfo> plan, distributed::CommHandle comm,
                        const void* fftws_code, FunctionRef<void*()> real) {
-  const fftw::PlannerUse use(plan->library.instance);
+  const fftw::PlannerUse use(plan->library->instance);
   Runtime& runtime = Runtime::get();
   const auto& [mpi, why_no_mpi] = distributed::mpi_library();
   distributed::Team* team = nullptr;
@@ -95,7 +96,7 @@ void* plan_distributed(std::unique_ptr<PlanInfo> plan, distributed::CommHandle c
   }
   void* handle = real();
   if (handle == nullptr) return nullptr;
-  forget(plan->library, handle);
+  forget(*plan->library, handle);
   runtime.plan_distributed(*plan, team, why_none);
   remember(handle, plan);
   return handle;

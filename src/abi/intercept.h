@@ -9,6 +9,8 @@
 
 namespace fftlift::abi {
 
+inline thread_local constinit Index plans_on_this_thread = 0;
+
 // `real(flags)` is the same call on the real FFTW.
 void* plan(const fftw::Library& fftw, const Request& request,
            FunctionRef<std::optional<Problem>()> describe, FunctionRef<void*(unsigned)> real);

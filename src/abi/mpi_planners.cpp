@@ -131,7 +131,7 @@ void* plan_on_ranks(Form form, const Words& words) noexcept {
       describe(read.request, static_cast<int>(read.axes.size()), read.axes.data(), 1, &read.batch);
   if (!problem || read.axes.empty() || spread.in_block < 0 || spread.out_block < 0) return real();
   return plan_distributed(std::make_unique<PlanInfo>(std::move(*problem), read.request.arrays,
-                                                     read.request.flags, fftw),
+                                                     read.request.flags, &fftw),
                           comm, code, real);
 }
 

@@ -8,6 +8,7 @@
 #include <cerrno>
 
 #include "abi/callers.h"
+#include "abi/libc_imports.h"
 #include "abi/mpi_planners.h"
 #include "process/shield.h"
 #include "runtime/runtime.h"
@@ -31,7 +32,7 @@ void look_at_libraries(bool program_uses_cuda) {
   if (const ForkDelay delay; program_uses_cuda || has_new_libraries()) {
     shielded([] {
       try {
-        bind_new_libraries();
+        has_bound_libc_imports() ? bind_libc_imports() : bind_new_libraries();
         if (Runtime* runtime = Runtime::find()) runtime->lifecycle().unpin(true);
       } catch (const std::exception& error) {
         log(LogLevel::info, error.what());
@@ -51,7 +52,8 @@ void after_loading() {
 bool before_lookup(void* handle, const char* name) {
   if (is_shielded()) return false;
   if (handle != RTLD_DEFAULT) look_at_libraries(is_cuda_name(name));
-  return entry_point_named(name) != nullptr || is_mpi_planner(name);
+  // Python's package lifts what it was asked to, and no other user of FFTW.
+  return !has_bound_libc_imports() && (entry_point_named(name) != nullptr || is_mpi_planner(name));
 }
 
 Word call_beside_pins(Word number, const std::array<Word, 5>& arguments, FunctionRef<Word()> real) {

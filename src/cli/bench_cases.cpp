@@ -107,7 +107,11 @@ std::vector<Case> cases_for(const BenchSettings& settings, Index ranks) {
     texts.assign(standard_problems.begin(), standard_problems.end());
   std::vector<Case> cases;
   cases.reserve(texts.size());
-  for (const std::string& text : texts) cases.push_back({parse_problem(text, ranks), {}});
+  for (const std::string& text : texts) {
+    cases.push_back({parse_problem(text, ranks), {}});
+    if (cases.back().problem.is_beyond_fftw())
+      throw BadInput(fmt::format("'{}' is a transform of Python's, which FFTW lacks", text));
+  }
 
   const double smallest = size_in(settings.min_size, "--min-size");
   const double largest = size_in(settings.max_size, "--max-size");

@@ -40,7 +40,7 @@ std::string describe(const Node& node) {
 void print_gain(const std::string& opening, Seconds on_fftw, Seconds with_gpus) {
   constexpr double worthwhile_gain = 1.25;
   const double gain = on_fftw / with_gpus;
-  fmt::print(stderr, "{} {:.2f}x ({} on FFTW alone, {} with fftlift): {}worth a GPU.\n", opening,
+  fmt::print(stderr, "{} {:.2f}x ({} on the CPU alone, {} with fftlift): {}worth a GPU.\n", opening,
              gain, to_text(on_fftw), to_text(with_gpus), gain < worthwhile_gain ? "not " : "");
 }
 

@@ -94,7 +94,7 @@ double TestArrays::error_against(const TestArrays& reference) const {
           sums[0] += std::pow(double{got[i]} - wanted[i], 2);
           sums[1] += std::pow(double{wanted[i]}, 2);
         }
-        const std::lock_guard lock(mutex);
+        const std::scoped_lock lock(mutex);
         difference += sums[0];
         scale += sums[1];
       });

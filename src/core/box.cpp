@@ -131,7 +131,7 @@ Bytes HostBox::offset_of_run(Index index) const {
 
 Packing pack(const Layout& layout, Side side) {
   std::vector<std::size_t> order(layout.extents.size());
-  std::iota(order.begin(), order.end(), 0);
+  std::ranges::iota(order, 0);
   std::ranges::sort(order, {}, [&](std::size_t i) {
     return std::pair{std::abs(layout.extents[i].stride), order.size() - i};
   });

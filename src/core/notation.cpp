@@ -3,7 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <charconv>
+#include <cmath>
 #include <map>
+#include <span>
 
 #include "core/text.h"
 
@@ -204,6 +207,45 @@ std::string distribution_text(const Distribution& spread) {
   return text;
 }
 
+void parse_extras(Words& words, Problem& problem) {
+  Extras& extras = problem.extras;
+  extras = {1, words.flag("orthogonal"), words.flag("realin"), words.flag("conjugated")};
+  if ((extras.orthogonal && problem.kind != Kind::r2r) ||
+      (extras.real_input && problem.kind != Kind::c2c) ||
+      (extras.conjugated && !halves_last_axis(problem.kind)))
+    throw BadInput("orthogonal is for r2r kinds, real-in for c2c, and conjugated for r2c and c2r");
+  if (const auto scale = words.value("scale")) {
+    const char* end = std::to_address(scale->end());
+    const auto parsed = std::from_chars(std::to_address(scale->begin()), end, extras.scale);
+    if (parsed.ptr != end || parsed.ec != std::errc{} || !std::isfinite(extras.scale))
+      throw BadInput(fmt::format("the scale '{}' is not a number", *scale));
+  }
+  const auto text = words.value("given");
+  if (!text) return;
+  const std::vector<Axis> given = parse_lengths(*text);
+  const std::vector<Index> whole = layout_of(problem, Side::in).shape();
+  if (given.size() != problem.axes.size())
+    throw BadInput(fmt::format("{} given lengths for {} axes", given.size(), problem.axes.size()));
+  for (std::size_t i = 0; i < given.size(); ++i) {
+    const Index length = whole[problem.batch.size() + i];
+    if (given[i].length > length) throw BadInput("a given length is more than the input's");
+    if (given[i].length < length) problem.axes[i].given = given[i].length;
+  }
+}
+
+std::string extras_text(const Problem& problem) {
+  std::string text;
+  if (problem.extras.real_input) text += ",real-in";
+  if (problem.extras.conjugated) text += ",conjugated";
+  if (problem.extras.orthogonal) text += ",orthogonal";
+  if (problem.pads_input()) {
+    const std::vector<Index> shape = layout_of(problem, Side::in).shape();
+    text += fmt::format(",given={}", fmt::join(std::span(shape).last(problem.axes.size()), "x"));
+  }
+  if (problem.extras.scale != 1) text += fmt::format(",scale={}", problem.extras.scale);
+  return text;
+}
+
 // Spreads the elements `spacing` apart and, for columns, makes the batch the innermost axis.
 void lay_out(Problem& problem, Index spacing, bool columns) {
   problem = with_dense_strides(std::move(problem));
@@ -266,6 +308,9 @@ Problem parse_lower_case(std::string_view text, std::optional<Index> ranks) {
   Problem spread = problem;
   spread.batch.push_back({spacing});
   expect_sane(spread);
+  parse_extras(words, problem);
+  if (problem.is_beyond_fftw() && (problem.distribution || problem.split_in || problem.split_out))
+    throw BadInput("Python's transforms are neither split nor fftw_mpi's");
   lay_out(problem, spacing, words.flag("columns"));
   for (const Side side : both_sides) parse_strides(words, side, problem);
   words.expect_no_more();
@@ -288,6 +333,7 @@ std::string to_text(const Problem& problem) {
   if (problem.placement == Placement::in_place) text += ",inplace";
   if (problem.split_in || problem.split_out) text += ",split";
   if (problem.keeps_input) text += ",preserve";
+  text += extras_text(problem);
   if (problem.distribution) return text + distribution_text(*problem.distribution);
   const Problem dense = with_dense_strides(problem);
   for (const Side side : both_sides) {

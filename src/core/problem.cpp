@@ -9,8 +9,9 @@
 namespace fftlift {
 namespace {
 
-bool is_complex(Kind kind, Side side) {
-  return kind == Kind::c2c || kind == (side == Side::in ? Kind::c2r : Kind::r2c);
+bool is_complex(const Problem& problem, Side side) {
+  if (problem.kind == Kind::c2c) return side == Side::out || !problem.extras.real_input;
+  return problem.kind == (side == Side::in ? Kind::c2r : Kind::r2c);
 }
 
 // Some r2r kinds scale even a single element.
@@ -42,7 +43,7 @@ std::vector<Axis> merge_adjoining(const std::vector<Axis>& axes) {
 bool is_interleaved(const Call& call, Index distance) {
   const Bytes gap = real_size(call.problem.precision) * distance;
   return std::ranges::all_of(both_sides, [&](Side side) {
-    if (!is_complex(call.problem.kind, side)) return true;
+    if (!is_complex(call.problem, side)) return true;
     const Planes& planes = call.arrays.on(side);
     return planes[1] - planes[0] == gap.count &&
            std::ranges::all_of(layout_of(call.problem, side).extents,
@@ -66,6 +67,10 @@ Placement placement_of(const Call& call) {
 }
 
 }  // namespace
+
+bool Problem::pads_input() const {
+  return std::ranges::any_of(axes, [](const Axis& axis) { return axis.given != 0; });
+}
 
 std::vector<Index> Layout::shape() const {
   std::vector<Index> lengths(extents.size());
@@ -118,18 +123,22 @@ Layout layout_of(const Problem& problem, Side side) {
       layout.extents.push_back({axis.length, axis.stride(side)});
     }
   }
-  if (is_complex(problem.kind, side)) {
+  if (is_complex(problem, side)) {
     const bool split = problem.is_split(side);
     layout.element = split ? Element::split : Element::interleaved;
     if (halves_last_axis(problem.kind) && !problem.axes.empty()) {
       layout.extents.back().length = half_length(layout.extents.back().length);
     }
   }
+  for (std::size_t i = problem.batch.size(); const Axis& axis : problem.axes) {
+    if (side == Side::in && axis.given != 0) layout.extents[i].length = axis.given;
+    ++i;
+  }
   return layout;
 }
 
 Index element_width(const Problem& problem, Side side) {
-  return is_complex(problem.kind, side) && !problem.is_split(side) ? 2 : 1;
+  return is_complex(problem, side) && !problem.is_split(side) ? 2 : 1;
 }
 
 Bytes filter_bytes(const Problem& rows) {
@@ -165,7 +174,7 @@ Problem canonical(Problem problem) {
     halved.push_back(problem.axes.back());
     problem.axes.pop_back();
   }
-  std::erase_if(problem.axes, is_identity);
+  if (!problem.extras.orthogonal) std::erase_if(problem.axes, is_identity);
   // A single element has no stride, whatever number the caller gave for it.
   for (auto* axes : {&problem.axes, &halved}) {
     for (Axis& axis : *axes) {

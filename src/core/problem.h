@@ -18,6 +18,7 @@ struct Axis {
   Index in = 0;
   Index out = 0;
   RealKind kind = RealKind::r2hc;  // of an r2r transform axis
+  Index given = 0;  // if not 0, the input ends after this many elements, and zeros follow
 
   [[nodiscard]] Index& stride(Side side) { return side == Side::in ? in : out; }
   [[nodiscard]] Index stride(Side side) const { return side == Side::in ? in : out; }
@@ -42,6 +43,16 @@ struct Distribution {
   auto operator<=>(const Distribution&) const = default;
 };
 
+// What NumPy and SciPy offer, and FFTW does not.
+struct Extras {
+  double scale = 1;         // of the result
+  bool orthogonal = false;  // the ends of an r2r are weighted, as by SciPy's `orthogonalize`
+  bool real_input = false;  // of a c2c
+  bool conjugated = false;  // the complex side of an r2c or a c2r is
+
+  auto operator<=>(const Extras&) const = default;
+};
+
 struct Problem {
   Kind kind = Kind::c2c;
   Precision precision = Precision::f64;
@@ -56,7 +67,10 @@ struct Problem {
   // If given, the axes are the whole array's, in the program's order, and the batch is `howmany`.
   // The strides then mean nothing.
   std::optional<Distribution> distribution{};
+  Extras extras{};
 
+  [[nodiscard]] bool pads_input() const;
+  [[nodiscard]] bool is_beyond_fftw() const { return extras != Extras{} || pads_input(); }
   [[nodiscard]] bool& is_split(Side side) { return side == Side::in ? split_in : split_out; }
   [[nodiscard]] bool is_split(Side side) const { return side == Side::in ? split_in : split_out; }
   auto operator<=>(const Problem&) const = default;

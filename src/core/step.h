@@ -8,8 +8,10 @@ namespace fftlift {
 inline constexpr int max_axes = 32;
 
 enum class Operation : std::uint8_t {
-  copy,         // between real and complex too: a missing imaginary part is zero
-  twiddle,      // copy, times exp(direction * 2 pi i * position * phase / period)
+  copy,     // between real and complex too: a missing imaginary part is zero
+  twiddle,  // copy, times exp(direction * 2 pi i * position * phase / period)
+  pad,      // copy the first `length` positions, and write zeros after them
+  conjugate,
   mirror,       // a half spectrum to the whole one
   symmetrize,   // the Hermitian part of a plane of `length` by `period` elements
   before_real,  // the input of an r2r kind to the input of the FFT that computes it
@@ -30,6 +32,7 @@ struct Step {
   Precision precision = Precision::f64;
   RealKind kind = RealKind::r2hc;
   Direction direction = Direction::forward;
+  bool orthogonal = false;   // of an r2r kind
   StepAxis along{};          // the positions written
   Index length = 0;          // of the transform along a line
   Index from_imaginary = 0;  // 0 for real data

@@ -71,7 +71,7 @@ void CufftPlan::destroy() noexcept {
 
 void CudaFft::enqueue(Direction direction, std::byte* from, std::byte* to, std::byte* work,
                       cudaStream_t stream) {
-  const std::lock_guard lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   check(cufftSetStream(plan_.handle(), stream), "setting cuFFT's stream");
   if (work_size() > Bytes{}) {
     check(cufftSetWorkArea(plan_.handle(), work), "setting cuFFT's work area");

@@ -48,7 +48,7 @@ bool links_cuda(const dl_phdr_info& object) {
 
 bool program_links_cuda() {
   static Scan& scan = *new Scan;
-  const std::lock_guard lock(scan.mutex);
+  const std::scoped_lock lock(scan.mutex);
   unsigned long long loads = 0;
   dl_iterate_phdr(
       [](dl_phdr_info* object, std::size_t /*size*/, void* seen) {

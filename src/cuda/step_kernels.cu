@@ -76,6 +76,8 @@ auto* kernel_for(const Step& step) {
   constexpr auto kinds = std::make_index_sequence<static_cast<std::size_t>(RealKind::dst4) + 1>{};
   switch (step.operation) {
     case Operation::twiddle: return step_kernel<Real, Operation::twiddle>;
+    case Operation::pad: return step_kernel<Real, Operation::pad>;
+    case Operation::conjugate: return step_kernel<Real, Operation::conjugate>;
     case Operation::mirror: return step_kernel<Real, Operation::mirror>;
     case Operation::symmetrize: return step_kernel<Real, Operation::symmetrize>;
     case Operation::before_real: return kernel_for<Real, Operation::before_real>(step.kind, kinds);

@@ -185,7 +185,7 @@ class ContextGuard {
 };
 
 // Changes whenever the classes above do.
-inline constexpr int backend_version = 5;
+inline constexpr int backend_version = 6;
 
 }  // namespace fftlift
 

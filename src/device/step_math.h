@@ -115,6 +115,20 @@ FFTLIFT_SHARED Real after_real(RealKind kind, Line<Real> y, Index i, Index n) {
   return 0;
 }
 
+// An orthogonal DCT or DST of types I to III has a factor of the root of 2 on one or both ends of
+// its input, or the inverse on those of its output. `i` is a position that the step writes.
+template <class Real>
+FFTLIFT_SHARED Real end_weight(const Step& step, Operation operation, RealKind kind, Index i) {
+  if (!step.orthogonal || (i != 0 && i != step.length - 1)) return 1;
+  if (operation == Operation::before_real) {
+    const bool is_third = kind == RealKind::dct3 || kind == RealKind::dst3;
+    return kind == RealKind::dct1 || (is_third && i == 0) ? static_cast<Real>(M_SQRT2) : 1;
+  }
+  const bool is_end = kind == RealKind::dct1 || (kind == RealKind::dct2 && i == 0) ||
+                      (kind == RealKind::dst2 && i == step.length - 1);
+  return is_end ? static_cast<Real>(M_SQRT1_2) : 1;
+}
+
 // FFTW's c2r sees only this part of its DC and Nyquist planes, and cuFFT's needs no more there.
 template <class Real>
 FFTLIFT_SHARED Complex<Real> hermitian_part(const Step& step, Line<Real> plane, Index i,
@@ -158,10 +172,14 @@ FFTLIFT_SHARED Complex<Real> step_value(const Step& step, Operation operation, R
     case Operation::twiddle:
       return line[i] * half_turns<Real>(2 * static_cast<Index>(step.direction) * i * start.phase,
                                         step.period);
+    case Operation::pad: return i < step.length ? line[i] : Complex<Real>{};
+    case Operation::conjugate: return line[i].conjugate();
     case Operation::mirror: return line.mirrored(i, step.length);
     case Operation::symmetrize: return hermitian_part(step, line, i, start.phase);
-    case Operation::before_real: return before_real(kind, line, i, step.length);
-    case Operation::after_real: return {after_real(kind, line, i, step.length)};
+    case Operation::before_real:
+      return before_real(kind, line, i, step.length) * end_weight<Real>(step, operation, kind, i);
+    case Operation::after_real:
+      return {after_real(kind, line, i, step.length) * end_weight<Real>(step, operation, kind, i)};
   }
   return {};
 }

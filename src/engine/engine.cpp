@@ -81,7 +81,7 @@ Engine::Engine(const Options& options, const Profile& profile,
       pins_(*backend_, *arrays_,
             options.pinned_memory.value_or(host_memory() / 2 / machine_.resources.ranks),
             [this] { maintenance_.wake(); }) {
-  maintenance_.start([this] { return maintain(); });
+  maintenance_.start("fftlift-pins", [this] { return maintain(); });
 }
 
 Engine::~Engine() { maintenance_.stop(); }

@@ -32,6 +32,10 @@ void KernelLauncher::enqueue(const KernelList& list, Precision precision, const 
       stream.run(*ffts_.at(call->shape), call->direction, from, to, bindings.work);
     } else if (const auto* filter = std::get_if<Filter>(&kernel.work)) {
       stream.run(weighting(precision, *filter, to, bindings.address({Buffer::filter}, precision)));
+    } else if (const auto* scaling = std::get_if<Scaling>(&kernel.work)) {
+      const Operand data = Operand::row(to, false, scaling->reals);
+      stream.run(Pointwise(precision, {1, 1, scaling->reals})
+                     .add({.z = data, .x = data, .a = {scaling->factor}}));
     } else {
       Step step = std::get<Step>(kernel.work);
       if (step.operation == Operation::twiddle) step.first_phase = bindings.first_phase;

@@ -71,7 +71,7 @@ class LruCache {
     return evicted;
   }
 
-  void remove(typename Entries::iterator entry) REQUIRES(mutex_) {
+  void remove(Entries::iterator entry) REQUIRES(mutex_) {
     weight_ -= entry->second.weight;
     entries_.erase(entry);
   }

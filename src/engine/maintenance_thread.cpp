@@ -10,8 +10,8 @@ MaintenanceThread::~MaintenanceThread() {
   sem_destroy(&woken_);
 }
 
-void MaintenanceThread::start(Task task) {
-  thread_ = HelperThread("fftlift-pins", [this, task = std::move(task)] {
+void MaintenanceThread::start(const char* name, Task task) {
+  thread_ = HelperThread(name, [this, task = std::move(task)] {
     std::optional<Seconds> next;
     for (sleep(next); !stopping_; sleep(next)) {
       try {

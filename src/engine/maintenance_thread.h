@@ -22,7 +22,7 @@ class MaintenanceThread {
   MaintenanceThread& operator=(const MaintenanceThread&) = delete;
   ~MaintenanceThread();
 
-  void start(Task task);
+  void start(const char* name, Task task);
   void stop();
   // Takes no lock and allocates nothing.
   void wake() { sem_post(&woken_); }

@@ -89,6 +89,7 @@ std::optional<OwnedPlan> Client::plan(const Problem& problem, const Arrays& arra
   const auto dims = dims_of(problem.axes);
   const auto batch = dims_of(problem.batch);
   std::vector<fftw_r2r_kind> kinds;
+  kinds.reserve(problem.axes.size());
   for (const Axis& axis : problem.axes) kinds.push_back(static_cast<fftw_r2r_kind>(axis.kind));
   if (problem.keeps_input) flags |= FFTW_PRESERVE_INPUT;
 

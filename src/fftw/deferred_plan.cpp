@@ -97,7 +97,7 @@ void DeferredPlan::measure_while_planning() noexcept {
     }
     is_measured_ = plan_.has_value();
   } catch (const std::exception&) {
-    // The estimated plan serves until the next attempt.
+    is_measured_ = false;  // the estimated plan serves until the next attempt
   }
   set(instance.threads, instance.time_limit);
 }

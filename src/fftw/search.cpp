@@ -113,7 +113,7 @@ const LoadedObject& Search::root_of(const LoadedObject& object) const {
   for (std::size_t earlier = 0; earlier < place; ++earlier) {
     if (std::ranges::contains(needs_[earlier], place)) return root_of(objects_[earlier]);
   }
-  return object;
+  return object;  // NOLINT(bugprone-return-const-ref-from-parameter): it is one of objects_
 }
 
 void* Search::find_within(const LoadedObject& root, std::string_view symbol) const {

@@ -7,7 +7,7 @@
 namespace fftlift {
 namespace {
 
-using Axes = SlabPass::Axes;
+using Which = SlabPass::Axes;
 
 // A transposed input is a natural one whose first two axes have changed their names. That does not
 // hold for a c2r, whose last axis may be the second.
@@ -68,16 +68,16 @@ DistributedSchedule::DistributedSchedule(const Problem& problem, Places places, 
                                    cut_along(spread.transposed_out, spread.out_block)};
   // An array cannot be transposed in place a tile at a time.
   if (groups() == 1 && (!is_out_of_core || in.axis == out.axis)) {
-    passes_ = {{Axes::all, in}};
+    passes_ = {{Which::all, in}};
   } else if (spread.transposed_in) {
-    passes_ = {{Axes::first, in}, {Axes::others, out}};
+    passes_ = {{Which::first, in}, {Which::others, out}};
   } else if (spread.transposed_out) {
-    passes_ = {{Axes::others, in}, {Axes::first, out}};
+    passes_ = {{Which::others, in}, {Which::first, out}};
   } else {
     const bool ends_real = whole_.kind == Kind::c2r;
-    passes_ = {{ends_real ? Axes::none : Axes::others, in},
-               {Axes::first, cut_along(true)},
-               {ends_real ? Axes::others : Axes::none, out}};
+    passes_ = {{ends_real ? Which::none : Which::others, in},
+               {Which::first, cut_along(true)},
+               {ends_real ? Which::others : Which::none, out}};
   }
 }
 
@@ -134,11 +134,11 @@ Problem DistributedSchedule::local_problem(std::size_t pass, Index length, bool 
   const auto& [axes, along] = passes_[pass];
   Problem local = whole_;
   local.placement = Placement::separate;
-  if (axes == Axes::first && halves_last_axis(local.kind)) {
+  if (axes == Which::first && halves_last_axis(local.kind)) {
     local.kind = Kind::c2c;
     local.axes.back().length = stored_.back();
   }
-  if (axes != Axes::all) local.axes[along.axis].length = length;
+  if (axes != Which::all) local.axes[along.axis].length = length;
   for (const Side side : both_sides) {
     const bool is_programs = pass == (side == Side::in ? 0 : passes_.size() - 1);
     const std::size_t outermost = is_programs ? cut(side).axis : 0;
@@ -146,17 +146,19 @@ Problem DistributedSchedule::local_problem(std::size_t pass, Index length, bool 
     const bool is_real = stride == 1;
     for (Axis& members : local.batch) members.stride(side) = stride;
     stride *= product_of_lengths(local.batch);
+    const bool halves =
+        halves_last_axis(local.kind) && (!is_real || side == Side::in || pads_output);
+    const Index width = is_real ? 2 : 1;
     for (std::size_t place = local.axes.size(); place-- > 0;) {
       const std::size_t index = place < 2 ? place ^ outermost : place;
       Axis& axis = local.axes[index];
       axis.stride(side) = stride;
-      const bool is_halved = halves_last_axis(local.kind) && index + 1 == local.axes.size() &&
-                             (!is_real || side == Side::in || pads_output);
-      stride *= is_halved ? half_length(axis.length) * (is_real ? 2 : 1) : axis.length;
+      const bool is_halved = halves && index + 1 == local.axes.size();
+      stride *= is_halved ? half_length(axis.length) * width : axis.length;
     }
   }
-  return along_axes(local, axes == Axes::others ? 1 : 0,
-                    axes == Axes::first ? 1 : std::ssize(local.axes));
+  return along_axes(local, axes == Which::others ? 1 : 0,
+                    axes == Which::first ? 1 : std::ssize(local.axes));
 }
 
 }  // namespace fftlift

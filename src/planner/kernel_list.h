@@ -32,8 +32,14 @@ struct Filter {
   Index columns = 1;
 };
 
+// Multiplies this many real numbers, in place.
+struct Scaling {
+  Index reals = 0;
+  double factor = 1;
+};
+
 struct Kernel {
-  std::variant<Step, FftCall, Filter> work;
+  std::variant<Step, FftCall, Filter, Scaling> work;
   Location from;
   Location to;
 };

@@ -43,13 +43,15 @@ KernelListBuilder::KernelListBuilder(Start start)
 
 void KernelListBuilder::transform(const Problem& problem, const View& target) {
   Axes axes(problem.axes.size());
-  std::iota(axes.begin(), axes.end(), problem.batch.size());
+  std::ranges::iota(axes, problem.batch.size());
+  if (problem.extras.conjugated && problem.kind == Kind::c2r) conjugate();
+  if (problem.pads_input()) pad_input(problem);
   if (problem.filtered) return filter_rows(axes.back(), problem.kind == Kind::r2r);
   if (problem.kind == Kind::c2c) return complex_fft(axes, problem.direction);
   if (problem.kind == Kind::r2r) {
     sort_outermost_first(axes, target);
     for (const std::size_t axis : axes) {
-      real_to_real(axis, problem.axes[axis - problem.batch.size()].kind);
+      real_to_real(axis, problem.axes[axis - problem.batch.size()].kind, problem.extras.orthogonal);
     }
     return;
   }
@@ -62,12 +64,30 @@ void KernelListBuilder::transform(const Problem& problem, const View& target) {
   if (problem.kind == Kind::r2c) {
     real_to_complex(group);
     complex_fft(axes, Direction::forward);
+    if (problem.extras.conjugated) conjugate();
   } else {
     complex_fft(axes, Direction::backward);
     const bool padded =
         start_.has_padding && std::ranges::contains(target.strides, 2 * half_length(length));
     complex_to_real(group, length, padded);
   }
+}
+
+void KernelListBuilder::pad_input(const Problem& problem) {
+  Problem whole = problem;
+  for (Axis& axis : whole.axes) axis.given = 0;
+  const std::vector<Index> lengths = layout_of(whole, Side::in).shape();
+  const Axes order = order_ending_with({});
+  for (const std::size_t axis : order | std::views::reverse) {
+    if (shape_[axis] == lengths[axis]) continue;
+    add_step({.operation = Operation::pad, .length = shape_[axis]}, axis, lengths[axis], order,
+             view_.imaginary != 0);
+  }
+}
+
+void KernelListBuilder::conjugate() {
+  const Axes order = order_ending_with({});
+  add_step({.operation = Operation::conjugate}, order.back(), shape_[order.back()], order, true);
 }
 
 void KernelListBuilder::complex_fft(Axes axes, Direction direction) {
@@ -128,18 +148,24 @@ void KernelListBuilder::complex_to_real(const Axes& axes, Index length, bool pad
   run_fft(shape, order, Direction::backward, spare());
 }
 
-void KernelListBuilder::real_to_real(std::size_t axis, RealKind kind) {
+void KernelListBuilder::real_to_real(std::size_t axis, RealKind kind, bool orthogonal) {
   const Index length = shape_[axis];
   const CoreFft core = core_fft(kind, length);
   const Axes order = order_ending_with({axis});
-  add_step({.operation = Operation::before_real, .kind = kind, .length = length}, axis,
-           core.kind == Kind::c2r ? half_length(core.length) : core.length, order,
+  add_step({.operation = Operation::before_real,
+            .kind = kind,
+            .orthogonal = orthogonal,
+            .length = length},
+           axis, core.kind == Kind::c2r ? half_length(core.length) : core.length, order,
            core.kind != Kind::r2c);
   if (core.kind == Kind::c2c) complex_fft({axis}, Direction::forward);
   if (core.kind == Kind::r2c) real_to_complex({axis});
   if (core.kind == Kind::c2r) complex_to_real({axis}, core.length, false);
-  add_step({.operation = Operation::after_real, .kind = kind, .length = length}, axis, length,
-           order, false);
+  add_step({.operation = Operation::after_real,
+            .kind = kind,
+            .orthogonal = orthogonal,
+            .length = length},
+           axis, length, order, false);
 }
 
 void KernelListBuilder::filter_rows(std::size_t axis, bool real) {
@@ -175,6 +201,10 @@ Buffer KernelListBuilder::finish_in_scratch(const View& target, Index reals) {
   }
   reserve(buffer_, reals);
   return buffer_;
+}
+
+void KernelListBuilder::scale(Index reals, double factor) {
+  if (factor != 1) list_.kernels.push_back({Scaling{reals, factor}, {buffer_}, {buffer_}});
 }
 
 void KernelListBuilder::finish_in_target(const View& target, bool is_source) {

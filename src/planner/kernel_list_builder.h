@@ -35,16 +35,20 @@ class KernelListBuilder {
 
   // Leaves the result as `target`, of `reals`, in whichever scratch buffer is the less work.
   Buffer finish_in_scratch(const View& target, Index reals);
-  // Leaves it in Buffer::target, which may be the same memory as Buffer::source.
+  // After that.
+  void scale(Index reals, double factor);
+  // Leaves the result in Buffer::target, which may be the same memory as Buffer::source.
   void finish_in_target(const View& target, bool is_source);
 
   [[nodiscard]] KernelList take() { return std::move(list_); }
 
  private:
+  void pad_input(const Problem& problem);
+  void conjugate();
   void complex_fft(Axes axes, Direction direction);
   void real_to_complex(const Axes& axes);
   void complex_to_real(const Axes& axes, Index length, bool padded);
-  void real_to_real(std::size_t axis, RealKind kind);
+  void real_to_real(std::size_t axis, RealKind kind, bool orthogonal);
   void filter_rows(std::size_t axis, bool real);
 
   void run_fft(FftShape shape, const Axes& order, Direction direction, Buffer to);

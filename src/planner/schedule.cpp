@@ -40,12 +40,15 @@ class Splitter {
 
   bool add(const Pass& pass) {
     if (add_whole(pass)) return true;
-    if (pass.problem.filtered || pass.problem.placement == Placement::overlapping) return false;
+    const Problem& whole = pass.problem;
+    if (whole.filtered || whole.extras.conjugated || whole.pads_input() ||
+        whole.placement == Placement::overlapping)
+      return false;
     // Fewer passes are worth more than sharding one of them.
     limits_.may_shard = false;
-    if (pass.problem.axes.size() > 1) return add_by_axes(pass);
-    if (pass.problem.kind == Kind::c2c) return add_four_step(pass);
-    return halves_last_axis(pass.problem.kind) && add_half_length(pass);
+    if (whole.axes.size() > 1) return add_by_axes(pass);
+    if (whole.kind == Kind::c2c) return add_four_step(pass);
+    return halves_last_axis(whole.kind) && add_half_length(pass);
   }
 
   [[nodiscard]] Schedule take() { return std::move(schedule_); }
@@ -194,6 +197,7 @@ Problem in_place_on(Problem problem, Side side) {
   }
   problem.split_in = problem.split_out = problem.is_split(side);
   problem.placement = Placement::in_place;
+  problem.extras.real_input = false;
   return problem;
 }
 
@@ -229,6 +233,10 @@ Schedule make_schedule(const Problem& problem, const Limits& limits) {
                                   to_text(limits.gpu_memory))};
   }
   Schedule schedule = splitter.take();
+  // Each pass began as a copy of the problem, and only one may scale.
+  for (bool has_scaled = false; Pass& pass : schedule.passes) {
+    if (pass.folds || std::exchange(has_scaled, true)) pass.problem.extras.scale = 1;
+  }
   name_route(schedule, limits);
   return schedule;
 }

@@ -35,6 +35,7 @@ TilePart whole_tile(const Pass& pass, const std::vector<Index>& lengths) {
                     tile.direction);
   }
   const Buffer result = builder.finish_in_scratch(target.image, target.reals);
+  builder.scale(target.reals, tile.extras.scale);
   return {.uploads = transfers_of(in, source, Buffer::first),
           .before = builder.take(),
           .downloads = transfers_of(out, target, result)};
@@ -88,6 +89,7 @@ TilePart shard_part(const Problem& member, Index shards, Index index, StringOrde
   const Buffer shard = before.finish_in_scratch(in.view, reals);
   KernelListBuilder after({member.precision, out.layout.shape(), shard, out.view, reals});
   const Buffer result = after.finish_in_scratch(target.image, target.reals);
+  after.scale(target.reals, member.extras.scale);
   return {transfers_of(in.layout, source, Buffer::first, in.first), before.take(), shard,
           after.take(), transfers_of(out.layout, target, result, out.first)};
 }

@@ -24,7 +24,7 @@ std::vector<bool> cuttable_axes(const Problem& problem) {
   if (in.extents == out.extents && in.element == out.element) return cuttable;
 
   std::vector<std::size_t> order(in.extents.size());
-  std::iota(order.begin(), order.end(), 0);
+  std::ranges::iota(order, 0);
   std::ranges::sort(order, {}, [&](std::size_t axis) {
     return std::max(std::abs(in.extents[axis].stride), std::abs(out.extents[axis].stride));
   });
@@ -160,6 +160,7 @@ class Tiler {
 bool can_shard(const Problem& problem, int gpus) {
   const std::vector<Axis>& axes = problem.axes;
   if (gpus < 2 || gpus > most_shards || problem.kind == Kind::r2r || problem.filtered) return false;
+  if (problem.extras.real_input || problem.extras.conjugated || problem.pads_input()) return false;
   if (axes.size() == 1) {
     return problem.kind == Kind::c2c && std::has_single_bit(static_cast<unsigned>(gpus)) &&
            std::has_single_bit(static_cast<std::size_t>(axes[0].length)) && axes[0].length >= 1024;

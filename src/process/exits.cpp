@@ -16,6 +16,7 @@ namespace fftlift {
 namespace {
 
 std::atomic<void (*)()> before_exit{nullptr};
+std::atomic<bool> is_notice_promised{false};
 
 void skip_cudas_finalizers() {
   for_each_object([](const LoadedObject& object) {
@@ -96,6 +97,14 @@ bool guards_exit_handlers() {
   });
   return is_found;
 }
+
+void promise_exit_notice() { is_notice_promised = true; }
+
+void give_exit_notice() {
+  if (!guards_exit_handlers()) end_gpu_work();
+}
+
+bool is_told_of_exit() { return is_notice_promised || guards_exit_handlers(); }
 
 bool is_in_signal_handler() {
   bool found = false;

@@ -39,6 +39,13 @@ int register_guarded(RegisterExitHandler* register_handler, void (*handler)(void
 // and renewing then leaves a gap while CUDA starts.
 bool guards_exit_handlers();
 
+// For a caller that learns of the exit by other means, as Python does: its promise to call the
+// second before any exit handler runs.
+void promise_exit_notice();
+void give_exit_notice();
+// In either way, so that CUDA may be starting in the background when the program exits.
+bool is_told_of_exit();
+
 // True if this thread has been interrupted, perhaps inside malloc, which it then must not call.
 bool is_in_signal_handler();
 

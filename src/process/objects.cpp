@@ -10,10 +10,10 @@
 namespace fftlift {
 namespace {
 
-#if defined(__x86_64__)
+#ifdef __x86_64__
 constexpr ElfW(Xword) call_relocation = R_X86_64_JUMP_SLOT;
 constexpr std::array<ElfW(Xword), 2> address_relocations{R_X86_64_GLOB_DAT, R_X86_64_64};
-#elif defined(__aarch64__)
+#elifdef __aarch64__
 constexpr ElfW(Xword) call_relocation = R_AARCH64_JUMP_SLOT;
 constexpr std::array<ElfW(Xword), 2> address_relocations{R_AARCH64_GLOB_DAT, R_AARCH64_ABS64};
 #else

@@ -75,7 +75,7 @@ Field AttachedArrays::over(const std::vector<AddressRange>& ranges) const {
       found.push_back(std::static_pointer_cast<ResidentArray>(attachment));
   }
   std::ranges::sort(found, {}, &ResidentArray::host);
-  found.erase(std::unique(found.begin(), found.end()), found.end());
+  found.erase(std::ranges::unique(found).begin(), found.end());
   return found;
 }
 

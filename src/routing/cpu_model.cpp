@@ -40,7 +40,7 @@ double aliasing(const Problem& problem, const Weights& weights) {
 // The share of that which a plan pays. One that goes through buffers avoids it.
 double exposure(const Problem& problem, CpuPlan plan, const std::optional<CpuWork>& work,
                 const Weights& weights) {
-  if (plan.mkl) return 0;
+  if (plan.library == CpuLibrary::mkl) return 0;
   if (!work) return plan.measured ? 0 : weights.good_aliasing;
   const Index elements = product_of_lengths(problem.axes) * product_of_lengths(problem.batch);
   const double buffered =
@@ -140,13 +140,48 @@ Times fetching(const Problem& problem, const CpuWork& loops, double cores, const
           reused + unit * cold + machine.profile.latency * weights.cold_start};
 }
 
+// NumPy and SciPy go through the array once for each axis, with the same code. SciPy's has threads,
+// computes in single precision too, and takes real input for a c2c as such.
+Times pocketfft_times(const Problem& problem, CpuPlan plan, const Machine& machine) {
+  const Weights& weights = machine.weights;
+  const Profile& profile = machine.profile;
+  Problem member = problem;
+  member.batch.clear();
+  const double beyond = beyond_cache(layout_of(member, Side::out).reach().bytes());
+  const auto awkward = [&](Index prime) { return prime > 13 ? weights.pocket_prime : 1.0; };
+  double units = butterflies(problem, awkward) * weights.pocket_fft;
+  if (problem.kind == Kind::r2r) units *= weights.pocket_r2r;
+  if (problem.axes.size() + problem.batch.size() == 1) units *= weights.pocket_one_row;
+  if (plan.library == CpuLibrary::numpy) {
+    units *= 1 + beyond * weights.numpy_copies;
+  } else {
+    if (problem.precision == Precision::f32) units *= weights.scipy_saving;
+    if (problem.extras.real_input) units *= weights.scipy_saving;
+  }
+  const double cores = std::min(plan.threads, machine.resources.cores);
+  const Seconds unit =
+      profile.fftw_in_cache + (profile.fftw_beyond_cache - profile.fftw_in_cache) * beyond;
+  const Seconds time =
+      unit * units / std::pow(cores, weights.scipy_workers) +
+      profile.thread_wake * waking(loops_of_good_plan(problem, plan), true, weights);
+  return {time, time};
+}
+
 }  // namespace
+
+int busy_workers(const Problem& problem, int workers) {
+  // SciPy's own rule: 2 rows for a thread, or 8 if they are short.
+  Index rows = product_of_lengths(problem.axes) * product_of_lengths(problem.batch);
+  const Index length = problem.axes.empty() ? 1 : problem.axes.back().length;
+  rows /= length * (length < 1000 ? 8 : 2);
+  return static_cast<int>(std::clamp<Index>(rows, 1, std::max(workers, 1)));
+}
 
 bool is_too_small_for_a_gpu(const Problem& problem) {
   // The first test spares the smallest plans the second.
   const Index elements = product_of_lengths(problem.axes) * product_of_lengths(problem.batch);
   constexpr Weights weights;
-  return elements < 1024 ||
+  return elements < always_too_small ||
          (elements < 16384 && good_butterflies(problem, weights) * weights.good_plan < 60'000);
 }
 
@@ -158,15 +193,17 @@ double waking(const CpuWork& work, bool threads_sleep, const Weights& weights) {
 Times fftw_times(const Problem& problem, CpuPlan plan, const Machine& machine,
                  const std::optional<CpuWork>& work) {
   if (problem.distribution) return fftw_mpi_times(problem, plan, machine);
+  if (plan.library >= CpuLibrary::numpy) return pocketfft_times(problem, plan, machine);
   const Weights& weights = machine.weights;
   const CpuWork loops = work ? *work : loops_of_good_plan(problem, plan);
   const double threads = std::min<double>(loops.threads, plan.threads);
   const double cores = std::min<double>(threads, machine.resources.cores);
   const int ranks = machine.resources.ranks;
 
-  const double units = work ? weighed(*work, problem.precision, weights) * threads
-                            : good_butterflies(problem, weights) *
-                                  (plan.mkl ? mkl_butterfly(problem) : weights.good_plan);
+  const double units =
+      work ? weighed(*work, problem.precision, weights) * threads
+           : good_butterflies(problem, weights) *
+                 (plan.library == CpuLibrary::mkl ? mkl_butterfly(problem) : weights.good_plan);
   const double crowding =
       (plan.threads_sleep ? weights.sleeping_cores : weights.spinning_cores) * std::log2(cores) +
       weights.busy_ranks * std::log2(ranks);

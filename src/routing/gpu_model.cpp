@@ -144,7 +144,8 @@ Schedule choose_schedule(const Problem& problem, const Limits& limits, Mode mode
   Schedule one = make_schedule(problem, {1, limits.gpu_memory});
   const bool all_is_faster =
       one.route == Route::fftw || gpu_time(all, true, machine) < gpu_time(one, true, machine);
-  return all_is_faster ? all : one;
+  if (all_is_faster) return all;
+  return one;
 }
 
 }  // namespace fftlift

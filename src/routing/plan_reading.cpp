@@ -16,7 +16,7 @@ struct Node {
     const std::string_view name = line.substr(0, line.find(' '));
     for (std::size_t at = 1; at < name.size(); ++at) {
       Index number = 0;
-      if (name[at] == '-' || std::string_view("-/x").find(name[at - 1]) == std::string_view::npos ||
+      if (name[at] == '-' || !std::string_view("-/x").contains(name[at - 1]) ||
           std::from_chars(&name[at], name.end(), number).ec != std::errc{}) {
         continue;
       }

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "core/text.h"
 #include "routing/distributed_model.h"
@@ -54,12 +55,13 @@ Use History::see(const Arrays& arrays) {
 
 // Waking its own threads can take FFTW longer than a GPU takes for the whole transform.
 bool Router::is_too_small(Mode mode, const Problem& problem, CpuPlan cpu) {
-  return mode != Mode::gpu && (cpu.threads == 1 || cpu.mkl) && is_too_small_for_a_gpu(problem);
+  return mode != Mode::gpu && (cpu.threads == 1 || cpu.library != CpuLibrary::fftw) &&
+         is_too_small_for_a_gpu(problem);
 }
 
 // FFTW_MEASURE finds another plan in each run.
 bool Router::reads_plan(Mode mode, CpuPlan cpu) {
-  return mode != Mode::gpu && !(mode == Mode::steady && cpu.measured);
+  return mode != Mode::gpu && (mode != Mode::steady || !cpu.measured);
 }
 
 Schedule Router::schedule(const Problem& problem) const {
@@ -181,7 +183,8 @@ std::string reason_for(Verdict verdict, const Costs& costs, CpuPlan cpu,
     case Verdict::no_schedule: break;
     case Verdict::mode_is_fftw: return "FFTLIFT_MODE is fftw";
     case Verdict::slower:
-      return fmt::format("FFTW on {} thread{} is modelled at {}, and a GPU at {}", cpu.threads,
+      return fmt::format("{} on {} thread{} is modelled at {}, and a GPU at {}",
+                         cpu_library_names.at(std::to_underlying(cpu.library)), cpu.threads,
                          cpu.threads == 1 ? "" : "s", to_text(costs.fftw.reused),
                          to_text(costs.gpu.times.reused));
     case Verdict::slower_unpinned: return "a GPU is faster only on arrays that are used repeatedly";

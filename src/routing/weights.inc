@@ -77,3 +77,13 @@ WEIGHT(mpi_second_transpose, 1.3)  // and the one back to natural order
 WEIGHT(mpi_host_exchange, 3)       // our own exchange of slabs that are out of core
 WEIGHT(mpi_agreement, 0.1)         // each round of a vote, in units of Profile::latency
 WEIGHT(mpi_sharer, 0.2)            // each other rank's copy on the card, in the same
+
+// NumPy and SciPy, set by hand from `python/benchmark.py`. The first is for each n log2 n, in units of
+// Profile::fftw_in_cache and fftw_beyond_cache, and the next three are factors on it.
+WEIGHT(pocket_fft, 1.7)
+WEIGHT(pocket_prime, 2.7)          // from 17 up
+WEIGHT(pocket_r2r, 1.4)
+WEIGHT(pocket_one_row, 1.3)        // which gets no vector instructions
+WEIGHT(numpy_copies, 0.3)          // what a new array for each axis adds, beyond the cache
+WEIGHT(scipy_saving, 0.58)         // factor for single precision, and for real input
+WEIGHT(scipy_workers, 0.76)        // the power of the threads that divides the time

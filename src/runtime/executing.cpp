@@ -16,7 +16,8 @@ namespace fftlift {
 namespace {
 
 bool has_untouched_output(const Problem& problem, const Arrays& arrays) {
-  if (problem.distribution) return false;
+  // Python's results are made only for a GPU.
+  if (problem.distribution || arrays.out[0] == nullptr) return false;
   const AddressRange output = layout_of(problem, Side::out).span(arrays.out[0]);
   return output.bytes() >= 1_MiB && !is_in_memory(output.data() + output.bytes() / 2);
 }
@@ -45,45 +46,56 @@ void Runtime::execute(const PlanInfo& plan, const Arrays& arrays, FunctionRef<vo
 
 void Runtime::execute_on_host(const PlanInfo& plan, const Arrays& arrays,
                               FunctionRef<void()> run_fftw) {
-  const Stopwatch stopwatch;
   const auto run_on_cpu = [&] {
     const fftw::OwnedPlan* measured = plan.deferred ? plan.deferred->measured() : nullptr;
     return measured != nullptr ? measured->execute(arrays) : run_fftw();
   };
-  bool is_observed = false;
-  Verdict verdict = Verdict::slower;
+  Decision decision;
+  bool is_done = false;
   uncancellable([&] {
     // A rank votes whatever it knows by itself.
-    const bool votes = plan.distributed && plan.may_move();
-    is_observed = votes || (plan.state >= PlanState::observed &&
-                            (explains_ || (plan.may_move() && !lifecycle_.has_given_up())));
-    if (votes) {
-      verdict = lift_distributed(plan, arrays, run_fftw, stopwatch);
-    } else if (is_observed && !explains_ && plan.record->last_slower == key_of(plan, arrays)) {
-      enter_execute();  // it saves the shield's two system calls
-    } else if (is_observed) {
-      verdict = lift(plan, arrays, run_on_cpu, stopwatch);
+    if (plan.distributed && plan.may_move()) {
+      decision.is_observed = true;
+      decision.verdict = lift_distributed(plan, arrays, run_fftw, decision.stopwatch);
+      is_done = decision.verdict == Verdict::gpu;
+    } else {
+      decision = begin_execute(plan, arrays);
+      is_done = decision.verdict == Verdict::gpu && lift(plan, arrays, decision, run_on_cpu);
     }
   });
-  if (verdict == Verdict::gpu) return;
+  if (is_done) return;
   if (plan.deferred) plan.deferred->note_cpu_execute();
   run_on_cpu();
-  const int callers = is_observed ? leave_execute() : 1;
-  if (verdict == Verdict::unpaid) unpaid_time_ += stopwatch.elapsed().count();
-  if (explains_) count_execute(plan, stopwatch.elapsed(), callers, false);
+  end_on_cpu(plan, decision);
 }
 
-// Verdict::gpu means that it is done, and counted.
-Verdict Runtime::lift(const PlanInfo& plan, const Arrays& arrays, FunctionRef<void()> run_fftw,
-                      const Stopwatch& stopwatch) {
+Runtime::Decision Runtime::begin_execute(const PlanInfo& plan, const Arrays& arrays) {
   Decision decision;
+  record_of(plan);
+  decision.is_observed = plan.state >= PlanState::observed &&
+                         (explains_ || (plan.may_move() && !lifecycle_.has_given_up()));
+  if (!decision.is_observed) return decision;
+  if (!explains_ && plan.record->last_slower == key_of(plan, arrays)) {
+    enter_execute();  // it saves the shield's two system calls
+  } else if (!succeeds([&] { decide(plan, arrays, decision); })) {
+    decision.verdict = Verdict::slower;
+  }
+  return decision;
+}
+
+void Runtime::end_on_cpu(const PlanInfo& plan, const Decision& decision) {
+  const int callers = decision.is_observed ? leave_execute() : 1;
+  if (decision.verdict == Verdict::unpaid) unpaid_time_ += decision.stopwatch.elapsed().count();
+  if (explains_) count_execute(plan, decision.stopwatch.elapsed(), callers, false);
+}
+
+bool Runtime::lift(const PlanInfo& plan, const Arrays& arrays, const Decision& decision,
+                   FunctionRef<void()> run_fftw) {
   std::optional<Call> call;
   std::optional<Verifier> verifier;
   std::optional<Seconds> gpu_time;
   shielded([&] {
     try {
-      decision = decide(plan, arrays);
-      if (decision.verdict != Verdict::gpu) return;
       call = bind(plan.problem, arrays);
       if (options_.verify) verifier.emplace(*call);
       const Stopwatch on_gpu;
@@ -95,32 +107,32 @@ Verdict Runtime::lift(const PlanInfo& plan, const Arrays& arrays, FunctionRef<vo
       note_obstacle(plan, error.what());
     }
   });
-  if (!gpu_time) return decision.verdict == Verdict::gpu ? Verdict::slower : decision.verdict;
+  if (!gpu_time) return false;
   if (verifier) {
     const Verification verification = verifier->check(run_fftw, *gpu_time);
     shielded([&] { count_verification(plan, verification); });
   }
   const int callers = leave_execute();
-  if (explains_) count_execute(plan, stopwatch.elapsed(), callers, true);
-  return Verdict::gpu;
+  if (explains_) count_execute(plan, decision.stopwatch.elapsed(), callers, true);
+  return true;
 }
 
-Runtime::Decision Runtime::decide(const PlanInfo& plan, const Arrays& arrays) {
+void Runtime::decide(const PlanInfo& plan, const Arrays& arrays, Decision& decision) {
   const int callers = enter_execute();
   // Only the report asks this, as the answer may differ from run to run.
   const bool is_untouched = explains_ && has_untouched_output(plan.problem, arrays);
   LeafLock lock(mutex_);
   Record& record = *plan.record;
-  Use use = record.history.see(arrays);
+  Use& use = decision.use = record.history.see(arrays);
   use.parallel = parallel_executes(router().recent_callers(callers), plan.cpu, router().machine());
   use.unmeasured = plan.deferred && plan.deferred->measured() == nullptr;
   record.report.callers = std::max(record.report.callers, callers);
   record.report.untouched_executes += is_untouched ? 1 : 0;
   record.report.repeat_executes += use.pinned && !is_untouched ? 1 : 0;
   if (lifecycle_.has_given_up()) note_route(plan, Route::fftw, lifecycle_.why_unavailable());
-  if (lifecycle_.has_given_up() || !plan.may_move()) return {};
+  if (lifecycle_.has_given_up() || !plan.may_move()) return;
 
-  const Verdict verdict = router().route(plan.costs, use, record.history);
+  const Verdict verdict = decision.verdict = router().route(plan.costs, use, record.history);
   record.last_slower =
       verdict == Verdict::slower && use.cached && !use.unmeasured ? key_of(plan, arrays) : 0;
   if (verdict != Verdict::gpu) note_verdict(plan, verdict);
@@ -131,7 +143,6 @@ Runtime::Decision Runtime::decide(const PlanInfo& plan, const Arrays& arrays) {
         !std::exchange(record.is_prepared, true))
       lock.unlocked([&] { lifecycle_.prepare_in_background(plan.problem); });
   }
-  return {verdict, use};
 }
 
 // The Router is asked again, about the GPUs that are really there and the arrays' real state.
@@ -170,12 +181,14 @@ bool Runtime::accepts(const PlanInfo& plan, const GpuCost& cost, const Use& use,
 
 // The arrays hold the result now, so no exception may send this execute to FFTW as well.
 void Runtime::count_gpu_execute(const PlanInfo& plan, Route route, const std::string& reason,
-                                bool direct) noexcept {
-  const LeafLock lock(mutex_);
-  ProblemReport& report = plan.record->report;
-  if (report.gpu_executes++ == 0) renew_exit_handler();
-  if (direct) ++report.direct_executes;
-  note_route(plan, route, reason);
+                                bool direct) {
+  succeeds([&] {
+    const LeafLock lock(mutex_);
+    ProblemReport& report = plan.record->report;
+    if (report.gpu_executes++ == 0) renew_exit_handler();
+    if (direct) ++report.direct_executes;
+    note_route(plan, route, reason);
+  });
 }
 
 void Runtime::note_obstacle(const PlanInfo& plan, const std::string& reason) {
@@ -193,7 +206,7 @@ void Runtime::count_failure(const std::exception& error) {
 }
 
 void Runtime::warn_once(const std::string& why) {
-  if (!has_warned_.exchange(true)) log(LogLevel::warn, "running a transform on FFTW: " + why);
+  if (!has_warned_.exchange(true)) log(LogLevel::warn, "running a transform on the CPU: " + why);
 }
 
 void Runtime::count_verification(const PlanInfo& plan, const Verification& verification) {
@@ -202,7 +215,7 @@ void Runtime::count_verification(const PlanInfo& plan, const Verification& verif
   if (verification.mismatches > 0 && total.mismatches == 0) {
     log(LogLevel::warn,
         fmt::format(
-            "MISMATCH in {}: error {:.2g}, tolerance {:.2g}; the program gets FFTW's result",
+            "MISMATCH in {}: error {:.2g}, tolerance {:.2g}; the program gets the CPU's result",
             to_text(plan.problem), verification.worst_error, verification.tolerance));
     is_sample_urgent_ = true;
   }

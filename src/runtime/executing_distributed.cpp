@@ -22,7 +22,7 @@ Verdict Runtime::lift_distributed(const PlanInfo& plan, const Arrays& arrays,
   std::optional<Verifier> verifier;
   Standing own = Standing::not_now;
   succeeds([&] {
-    decision = decide(plan, arrays);
+    decide(plan, arrays, decision);
     if (lifecycle_.has_given_up()) own = Standing::never;
     if (decision.verdict != Verdict::gpu) return;
     // MPI must be called from this very thread.

@@ -42,7 +42,7 @@ Lifecycle::Access::~Access() {
   if (lifecycle_.state_ == State::unavailable) {
     lifecycle_.say_why();
   } else if (obstacle_ == closed_descriptors && !lifecycle_.has_said_why_.exchange(true)) {
-    log(LogLevel::warn, "staying on FFTW: " + why_refused());
+    log(LogLevel::warn, "staying on the CPU: " + why_refused());
   }
 }
 
@@ -66,7 +66,7 @@ Lifecycle::Lifecycle(const Options& options, std::shared_ptr<ArrayRegistry> regi
 void Lifecycle::prepare_in_background(const Problem& problem) {
   // A program may make thousands of plans, and execute few.
   constexpr std::size_t most_waiting = 8;
-  if (state_ == State::unavailable || !guards_exit_handlers()) return;
+  if (state_ == State::unavailable || !is_told_of_exit()) return;
   begin_start();
   succeeds([&] {
     const LeafLock lock(mutex_);
@@ -195,7 +195,8 @@ std::string Lifecycle::why_unavailable() const {
 }
 
 void Lifecycle::say_why() {
-  if (!has_said_why_.exchange(true)) log(LogLevel::warn, "staying on FFTW: " + why_unavailable());
+  if (!has_said_why_.exchange(true))
+    log(LogLevel::warn, "staying on the CPU: " + why_unavailable());
 }
 
 DeviceUsage Lifecycle::usage() {

@@ -22,7 +22,7 @@ bool holds(FunctionRef<bool()> question) {
 bool defer_measuring(PlanInfo& plan) {
   return succeeds([&] {
     plan.deferred =
-        std::make_unique<fftw::DeferredPlan>(plan.library, plan.problem, plan.arrays, plan.flags);
+        std::make_unique<fftw::DeferredPlan>(*plan.library, plan.problem, plan.arrays, plan.flags);
   });
 }
 
@@ -44,7 +44,7 @@ void* plan_on_scratch(PlanInfo& plan, bool is_marked, PlanOnFftw plan_on_fftw) {
 void* real_plan_for(PlanInfo& plan, bool is_small, PlanOnFftw plan_on_fftw,
                     FunctionRef<bool()> goes_to_gpu) {
   const unsigned flags = plan.flags;
-  const fftw::Library& library = plan.library;
+  const fftw::Library& library = *plan.library;
   const bool is_candidate = plan.state == PlanState::candidate;
   // Only FFTW itself has wisdom to mark, and plans that can be measured later.
   if (library.instance.vendor != fftw::Vendor::fftw) return plan_on_fftw(flags);

@@ -24,13 +24,13 @@ enum class PlanState : std::uint8_t {
 
 // Once it is in the table, only the mutable members change.
 struct PlanInfo {
-  PlanInfo(Problem planned, const Arrays& on, unsigned planner_flags, const fftw::Library& by)
+  PlanInfo(Problem planned, const Arrays& on, unsigned planner_flags, const fftw::Library* by)
       : problem(std::move(planned)), arrays(on), flags(planner_flags), library(by) {}
 
   Problem problem;  // as planned
   Arrays arrays;
   unsigned flags;
-  const fftw::Library& library;
+  const fftw::Library* library;  // null for one of Python's, which has no handle and is in no table
   fftw::Fingerprint fingerprint{};
   CpuPlan cpu{};
   Costs costs{};  // by the model
@@ -51,8 +51,8 @@ struct PlanInfo {
 
   // False if unseen code has destroyed this plan, and the live `handle` is another one.
   [[nodiscard]] bool describes(const fftw::Library& callers, const void* handle) const {
-    const fftw::Vendor vendor = library.instance.vendor;
-    return callers.precision == library.precision && callers.instance.vendor == vendor &&
+    const fftw::Vendor vendor = library->instance.vendor;
+    return callers.precision == library->precision && callers.instance.vendor == vendor &&
            fftw::fingerprint_of(vendor, handle) == fingerprint;
   }
 };

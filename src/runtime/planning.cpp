@@ -13,8 +13,11 @@ namespace fftlift {
 namespace {
 
 CpuPlan cpu_plan_for(const fftw::Instance& instance, unsigned flags) {
-  CpuPlan cpu{instance.threads, (flags & FFTW_ESTIMATE) == 0, instance.vendor == fftw::Vendor::mkl};
-  if (cpu.mkl) cpu.threads = std::max(cpu.threads, instance.mkl_threads());
+  CpuPlan cpu{instance.threads, (flags & FFTW_ESTIMATE) == 0};
+  if (instance.vendor == fftw::Vendor::mkl) {
+    cpu.library = CpuLibrary::mkl;
+    cpu.threads = std::max(cpu.threads, instance.mkl_threads());
+  }
   const fftw::Library* threads = instance.threads_library;
   cpu.threads_sleep = cpu.threads > 1 && !instance.has_programs_threads && threads != nullptr &&
                       threads->has_own_threads;
@@ -22,13 +25,13 @@ CpuPlan cpu_plan_for(const fftw::Instance& instance, unsigned flags) {
 }
 
 ReadingKey reading_key(const PlanInfo& plan) {
-  const fftw::Instance& instance = plan.library.instance;
+  const fftw::Instance& instance = plan.library->instance;
   return {&instance, plan.cpu.threads, plan.flags, instance.wisdom_changes};
 }
 
 // Nothing if it cannot be skipped.
 std::optional<Seconds> expected_measuring(const PlanInfo& plan) {
-  const fftw::Library& library = plan.library;
+  const fftw::Library& library = *plan.library;
   if (library.instance.vendor != fftw::Vendor::fftw ||
       !fftw::DeferredPlan::is_possible(library, plan.problem, plan.arrays))
     return std::nullopt;
@@ -39,9 +42,11 @@ std::optional<Seconds> expected_measuring(const PlanInfo& plan) {
 
 // Gives the plan its first state, and returns whether it is too small to be modelled.
 bool Runtime::classify(PlanInfo& plan) {
-  fftw::Instance& instance = plan.library.instance;
-  plan.cpu = cpu_plan_for(instance, plan.flags);
-  if (plan.cpu.measured) ++instance.wisdom_changes;
+  if (plan.library != nullptr) {
+    fftw::Instance& instance = plan.library->instance;
+    plan.cpu = cpu_plan_for(instance, plan.flags);
+    if (plan.cpu.measured) ++instance.wisdom_changes;
+  }
   // A program with nothing but small plans makes no system call on our account.
   const bool is_small = Router::is_too_small(options_.mode, plan.problem, plan.cpu);
   if ((explains_ || (options_.mode != Mode::fftw && !is_small)) &&
@@ -61,6 +66,12 @@ void* Runtime::plan(PlanInfo& plan, PlanOnFftw plan_on_fftw) {
   if (plan.record) plan.record_process = process_id();
   if (plan.deferred) plan.state = std::max(plan.state, PlanState::counted);
   return handle;
+}
+
+void Runtime::plan_for_python(PlanInfo& plan) {
+  classify(plan);
+  if (plan.record) succeeds([&] { settle(plan); });
+  if (plan.record) plan.record_process = process_id();
 }
 
 // The vote comes before anything that only some ranks do.
@@ -93,7 +104,7 @@ void Runtime::assess(PlanInfo& plan, bool is_small) {
     return note_route(plan, Route::fftw, why);
   Record& record = *plan.record;
   if (!record.gpu_route) record.gpu_route = router().gpu_route(problem);
-  plan.costs = {record.reading_key == reading_key(plan)
+  plan.costs = {plan.library != nullptr && record.reading_key == reading_key(plan)
                     ? record.read_times
                     : fftw_times(problem, plan.cpu, router().machine()),
                 record.gpu_route->cost};
@@ -140,7 +151,7 @@ void Runtime::settle(PlanInfo& plan) {
 
 void Runtime::read_fftws_plan(PlanInfo& plan, const void* handle) {
   if (!Router::reads_plan(options_.mode, plan.cpu) ||
-      plan.library.instance.vendor != fftw::Vendor::fftw)
+      plan.library->instance.vendor != fftw::Vendor::fftw)
     return;
   LeafLock lock(mutex_);
   Record& record = *plan.record;
@@ -148,7 +159,7 @@ void Runtime::read_fftws_plan(PlanInfo& plan, const void* handle) {
   std::optional<CpuWork> work;
   lock.unlocked([&] {
     succeeds([&] {
-      work = read_plan(fftw::Client(plan.library).plan_text(plan.problem.precision, handle));
+      work = read_plan(fftw::Client(*plan.library).plan_text(plan.problem.precision, handle));
     });
   });
   record.reading_key = reading_key(plan);

@@ -28,13 +28,30 @@ class Runtime {
   // For a plan that fftw_mpi has just made, on every rank. With no team, `why_none` is the reason.
   void plan_distributed(PlanInfo& plan, distributed::Team* team, const std::string& why_none)
       EXCLUDES(level::leaf);
+  // Its `cpu` is given, and no FFTW that fftlift knows is behind it.
+  void plan_for_python(PlanInfo& plan);
   // `run_fftw` is the program's own call.
   void execute(const PlanInfo& plan, const Arrays& arrays, FunctionRef<void()> run_fftw);
+
+  // The steps of an execute on host arrays, for a caller that makes the CPU's call itself. One
+  // thread takes them all, and ends with `end_on_cpu` unless `lift` has returned true.
+  struct Decision {
+    Verdict verdict = Verdict::slower;
+    Use use{};
+    bool is_observed = false;
+    Stopwatch stopwatch{};
+  };
+  [[nodiscard]] Decision begin_execute(const PlanInfo& plan, const Arrays& arrays);
+  // For Verdict::gpu. It calls `run_fftw` only to verify.
+  [[nodiscard]] bool lift(const PlanInfo& plan, const Arrays& arrays, const Decision& decision,
+                          FunctionRef<void()> run_fftw);
+  void end_on_cpu(const PlanInfo& plan, const Decision& decision);
 
   void count_failure(const std::exception& error);
   [[nodiscard]] Route last_route(const PlanInfo& plan);
 
   [[nodiscard]] const Options& options() const { return options_; }
+  [[nodiscard]] bool follows_small_plans() const { return explains_ || options_.mode == Mode::gpu; }
   [[nodiscard]] Lifecycle& lifecycle() { return lifecycle_; }
   // Use them through a ResidentAccess.
   [[nodiscard]] resident::AttachedArrays& attached() { return attached_; }
@@ -56,22 +73,16 @@ class Runtime {
   [[nodiscard]] Router& router() REQUIRES(mutex_);
 
   // In executing.cpp.
-  struct Decision {
-    Verdict verdict = Verdict::slower;
-    Use use{};
-  };
   void execute_on_host(const PlanInfo& plan, const Arrays& arrays, FunctionRef<void()> run_fftw);
-  [[nodiscard]] Decision decide(const PlanInfo& plan, const Arrays& arrays) EXCLUDES(level::leaf);
-  [[nodiscard]] Verdict lift(const PlanInfo& plan, const Arrays& arrays,
-                             FunctionRef<void()> run_fftw, const Stopwatch& stopwatch);
+  void decide(const PlanInfo& plan, const Arrays& arrays, Decision& decision) EXCLUDES(level::leaf);
   [[nodiscard]] bool run_on_gpu(const PlanInfo& plan, const Call& call, Use use)
       EXCLUDES(level::leaf);
   void note_obstacle(const PlanInfo& plan, const std::string& reason) EXCLUDES(level::leaf);
   void warn_once(const std::string& why);
   void count_verification(const PlanInfo& plan, const Verification& verification)
       EXCLUDES(level::leaf);
-  void count_gpu_execute(const PlanInfo& plan, Route route, const std::string& reason,
-                         bool direct) noexcept EXCLUDES(level::leaf);
+  void count_gpu_execute(const PlanInfo& plan, Route route, const std::string& reason, bool direct)
+      EXCLUDES(level::leaf);
   [[nodiscard]] bool accepts(const PlanInfo& plan, const GpuCost& cost, const Use& use,
                              const std::string& reason) EXCLUDES(level::leaf);
 

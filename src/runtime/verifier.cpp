@@ -130,8 +130,9 @@ double Verifier::error_of(Index member, Combine combine) const {
   if (!std::isfinite(scale) || !std::isfinite(lifted_scale)) {
     return std::isfinite(scale) == std::isfinite(lifted_scale) ? 0 : HUGE_VAL;
   }
-  scale =
-      std::max(scale, input_scale * static_cast<long double>(product_of_lengths(problem_.axes)));
+  const long double factor = problem_.extras.scale;
+  scale = std::max(scale, input_scale * factor * factor *
+                              static_cast<long double>(product_of_lengths(problem_.axes)));
   return difference == 0 ? 0 : static_cast<double>(std::sqrt(difference / scale));
 }
 

@@ -142,7 +142,8 @@ bool ChunkQueue::take_slot(Chunk& chunk) {
 }
 
 void ChunkQueue::release_slot() {
-  if (std::byte* slot = chunks_[released_++].slot) slots_->push_back(slot);
+  const auto& chunk = chunks_[released_++];
+  if (chunk.slot != nullptr) slots_->push_back(chunk.slot);
 }
 
 ChunkQueue::Copied ChunkQueue::copy_piece(Cursor& cursor) {

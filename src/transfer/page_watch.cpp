@@ -81,7 +81,10 @@ PageWatch::PageWatch() : descriptor_(open_userfaultfd()) {
   std::atomic<int> error{-1};
   try {
     start_detached("fftlift-watch", [this, &error] {
-      if ((error = keep_only(descriptor_)) == 0) read_events();
+      // The waiting thread may be gone as soon as `error` is set.
+      const int result = keep_only(descriptor_);
+      error = result;
+      if (result == 0) read_events();
     });
     wait_until([&] { return error >= 0; });
     if (error != 0) fail(error);

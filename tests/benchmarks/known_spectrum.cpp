@@ -23,6 +23,7 @@ template <class Work>
 void in_parallel(Index count, Work work) {
   const Index cores = std::thread::hardware_concurrency();
   std::vector<std::jthread> threads;
+  threads.reserve(static_cast<std::size_t>(cores));
   for (Index core = 0; core < cores; ++core) {
     threads.emplace_back([=] { work(count * core / cores, count * (core + 1) / cores); });
   }
@@ -58,7 +59,7 @@ class Impulses {
       double own = 0;
       for (Index i = first; i < end; ++i)
         own = std::max(own, squared_error(spectrum, i / per_row, i % per_row * block));
-      const std::lock_guard lock(mutex);
+      const std::scoped_lock lock(mutex);
       largest = std::max(largest, own);
     });
     return std::sqrt(largest);

@@ -167,7 +167,7 @@ void print_timings(const std::vector<std::string>& arguments) {
   const auto fftw = engine ? std::nullopt : std::optional{open_fftw(route, threads)};
   for (std::size_t i = 0; i < problems.size() && ranks.agree(stopwatch.elapsed()) < duration; ++i) {
     // Ranks would each measure another plan.
-    const CpuPlan cpu{threads, !engine && rank_count == 1 && i % 8 == 0, false,
+    const CpuPlan cpu{threads, !engine && rank_count == 1 && i % 8 == 0, CpuLibrary::fftw,
                       threads > 1 && route == "threads"};
     Timing timing{problems[i], engine != nullptr, cpu, cores, rank_count};
     const bool is_timed = engine ? timer.time_gpu(*engine, timing) : timer.time_fftw(*fftw, timing);

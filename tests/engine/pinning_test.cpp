@@ -108,7 +108,8 @@ BOOST_FIXTURE_TEST_CASE(free_realloc_and_heap_trimming, PinTester) {
     for (int turn = 0; turn < 4; ++turn) {
       void* array = std::malloc(size);
       pin(array);
-      array = std::realloc(array, 64 * size);
+      void* const grown = std::realloc(array, 64 * size);
+      array = grown;
       transform(array);
       pin(array);
       std::free(array);

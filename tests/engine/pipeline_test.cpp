@@ -12,7 +12,7 @@ namespace {
 bool makes_round_trip(Engine& engine, const HostBox& box, Index tiles) {
   const Bytes span = box.outer.empty() ? box.run : box.outer[0].stride * box.outer[0].length;
   std::vector<std::uint32_t> numbers((span * tiles).size() / sizeof(std::uint32_t));
-  std::iota(numbers.begin(), numbers.end(), 1);
+  std::ranges::iota(numbers, 1);
   auto* in = reinterpret_cast<std::byte*>(numbers.data());
   const Pages out(span * tiles);
 

@@ -35,7 +35,7 @@ struct Job {
 
   [[nodiscard]] Finished lifted(const Variables& more = {}, int gpus = 1,
                                 const std::string& last_only = "") const {
-    Variables variables = on_device(mpirun_anywhere(more), gpus);
+    const Variables variables = on_device(mpirun_anywhere(more), gpus);
     return run(command(last_only), name.ends_with("_relinked") ? variables : preloaded(variables));
   }
 
@@ -43,7 +43,7 @@ struct Job {
     static std::map<Command, std::string> outputs;
     std::string& out = outputs[command()];
     if (out.empty()) {
-      Job unlinked{ranks, arguments, replaced(name, "_relinked", "")};
+      const Job unlinked{ranks, arguments, replaced(name, "_relinked", "")};
       const Finished finished = run(unlinked.command(), mpirun_anywhere());
       BOOST_REQUIRE_MESSAGE(finished.status == 0 && !finished.out.empty(), finished.err);
       out = finished.out;
@@ -51,6 +51,7 @@ struct Job {
     return out;
   }
 
+  // NOLINTNEXTLINE(modernize-use-nodiscard): most callers want only its checks
   Finished expect_same(const Variables& more = {}, int gpus = 1,
                        const std::string& last_only = "") const {
     BOOST_TEST_INFO_SCOPE(name << " " << arguments << " on " << ranks << " ranks " << last_only);

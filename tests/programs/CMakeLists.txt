@@ -131,6 +131,7 @@ if(FFTLIFT_TEST_MPICH)
   target_link_directories(distributed_mpich PRIVATE ${FFTLIFT_TEST_MPICH}/lib)
   target_link_libraries(distributed_mpich PRIVATE fftw3_mpi fftw3 mpi)
   set_target_properties(distributed_mpich PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+  file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/programs)
   file(CREATE_LINK ${FFTLIFT_TEST_MPICH}/bin ${PROJECT_BINARY_DIR}/programs/mpich SYMBOLIC)
 endif()
 

@@ -53,7 +53,7 @@ static unsigned long long state = 1;
 
 static int draw(int count) {
   state = state * 6364136223846793005ULL + 1442695040888963407ULL;
-  return (int)((state >> 33U) % (unsigned)count);
+  return count > 0 ? (int)((state >> 33U) % (unsigned)count) : 0;
 }
 
 static int rank_in(MPI_Comm comm) {

@@ -32,7 +32,7 @@ void locking_fork_handlers() {
   std::atomic<bool> right{kept.is_right()};
   const std::jthread worker([&](const std::stop_token& stop) {
     for (; !stop.stop_requested(); std::this_thread::sleep_for(100us)) {
-      const std::lock_guard lock(programs_lock);
+      const std::scoped_lock lock(programs_lock);
       right = Impulse(64).is_right() && right;
     }
   });

@@ -20,8 +20,8 @@ namespace {
 // Two arrays, each also seen as complex and as the two halves of a split one.
 struct Arrays {
   static constexpr std::size_t half = 1200;
-  std::vector<Real> a = noise<Real>(2 * half, 1);
-  std::vector<Real> b = noise<Real>(2 * half, 2);
+  mutable std::vector<Real> a = noise<Real>(2 * half, 1);
+  mutable std::vector<Real> b = noise<Real>(2 * half, 2);
   Real* in = a.data();
   Real* out = b.data();
   Real* in2 = in + half;
@@ -39,7 +39,7 @@ struct Arrays {
 #define TRY(planner, ...) (run_once(FFTW(planner)(__VA_ARGS__, quick)), x.finish(#planner))
 
 void basic() {
-  Arrays x;
+  const Arrays x;
   const std::array n{3, 4, 5, 6};
   const std::array kinds{FFTW_REDFT10, FFTW_RODFT00, FFTW_DHT, FFTW_HC2R};
   TRY(plan_dft, 4, n.data(), x.complex_in, x.complex_out, FFTW_BACKWARD);
@@ -65,7 +65,7 @@ void basic() {
    TRY(plan_guru64_##planner, 2, dims64.data(), 1, &batch64, __VA_ARGS__))
 
 void guru() {
-  Arrays x;
+  const Arrays x;
   const std::array<fftw_iodim, 2> dims{{{5, 1, 17}, {6, 6, 2}}};
   const std::array<fftw_iodim64, 2> dims64{{{4, 20, 1}, {7, 2, 5}}};
   const fftw_iodim batch{3, 40, 100};
@@ -81,7 +81,7 @@ void guru() {
 }
 
 void advanced() {
-  Arrays x;
+  const Arrays x;
   std::minstd_rand random(7);
   const auto up_to = [&](int most) {
     return 1 + static_cast<int>(random() % static_cast<unsigned>(most));
@@ -109,8 +109,8 @@ void advanced() {
 }
 
 void new_arrays() {
-  Arrays planned;
-  Arrays x;
+  const Arrays planned;
+  const Arrays x;
   const fftw_iodim row{24, 1, 1};
   const fftw_r2r_kind kind = FFTW_DHT;
   const auto execute = [&](const char* label, FFTW(plan) plan, auto* call, auto... arrays) {

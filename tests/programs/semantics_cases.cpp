@@ -56,7 +56,7 @@ void null_plans() {
     fftw_destroy_plan(plan);
   };
   const int length = 8;
-  for (const unsigned rigor : {quick, unsigned{FFTW_MEASURE}}) {
+  for (const unsigned rigor : {quick, FFTW_MEASURE}) {
     refused("preserve",
             fftw_plan_dft_c2r_2d(10, 12, as_complex(in), out.data(), rigor | FFTW_PRESERVE_INPUT));
     refused("zero", fftw_plan_dft_1d(0, as_complex(in), as_complex(out), FFTW_FORWARD, rigor));

@@ -169,7 +169,7 @@ void measured_beside_planning() {
 void planned_again_after_a_fork() {
   for (int kind = 0; kind < Measured::kinds; ++kind) {
     Measured(kind, FFTW_MEASURE).result();
-    for (const unsigned flags : {unsigned{FFTW_MEASURE}, quick}) {
+    for (const unsigned flags : {FFTW_MEASURE, quick}) {
       insist("child", status_of_child([&] {
                         Measured again(kind, flags);
                         return again.is_untouched() && again.runs_measured();
@@ -212,7 +212,7 @@ void measured_in_a_cramped_child() {
                     pthread_attr_setstacksize(&attributes, 24576);
                     pthread_t thread{};
                     const auto execute = [](void* plan) -> void* {
-                      for (int turn = 0; turn < 3; ++turn)
+                      for ([[maybe_unused]] const int turn : {0, 1, 2})
                         fftw_execute(static_cast<fftw_plan>(plan));
                       return nullptr;
                     };
@@ -227,8 +227,7 @@ void measured_with_programs_threads() {
   fftw_init_threads();
   fftw_threads_set_callback(
       [](void* (*work)(char*), char* jobs, std::size_t job_size, int count, void* /*data*/) {
-        for (std::size_t job = 0; job < static_cast<std::size_t>(count); ++job)
-          work(jobs + job * job_size);
+        for (std::size_t job = 0; std::cmp_less(job, count); ++job) work(jobs + job * job_size);
       },
       nullptr);
   fftw_plan_with_nthreads(2);

@@ -22,7 +22,7 @@ class SimPin final : public Pin {
       world.pages.emplace(range.begin, range);
   }
   ~SimPin() override {
-    const std::lock_guard lock(world_.mutex);
+    const std::scoped_lock lock(world_.mutex);
     world_.pins.erase(begin_);
     world_.pages.erase(begin_);
   }
@@ -60,7 +60,7 @@ class SimBackend final : public Backend {
   }
 
   void stop(DeviceId device) noexcept override {
-    const std::lock_guard lock(world_.mutex);
+    const std::scoped_lock lock(world_.mutex);
     require(world_.used[device] == Bytes{}, "a device is stopped while it holds memory");
     world_.started.erase(device);
   }
@@ -104,7 +104,7 @@ class SimBackend final : public Backend {
   }
 
   bool is_pinned(AddressRange range) override {
-    const std::lock_guard lock(world_.mutex);
+    const std::scoped_lock lock(world_.mutex);
     return World::holds(world_.pins, range);
   }
 

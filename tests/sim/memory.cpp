@@ -20,7 +20,7 @@ class Registration : public Resource {
     world_.owners.emplace(range.begin, device);
   }
   ~Registration() override {
-    const std::lock_guard lock(world_.mutex);
+    const std::scoped_lock lock(world_.mutex);
     world_.used[device_] -= used_;
     world_.allocations.erase(range_.begin);
     world_.owners.erase(range_.begin);

@@ -52,7 +52,7 @@ class SimStream final : public Stream {
  public:
   SimStream(World& world, DeviceId device) : world_(world), device_(device) {}
   ~SimStream() override {
-    const std::lock_guard lock(world_.mutex);
+    const std::scoped_lock lock(world_.mutex);
     world_.finish(*queue_);
   }
 
@@ -151,7 +151,7 @@ class SimStream final : public Stream {
   // Only an answer of yes counts as a call, so that the count does not depend on timing.
   bool has_reached(Mark mark) override {
     {
-      const std::lock_guard lock(world_.mutex);
+      const std::scoped_lock lock(world_.mutex);
       const auto is_pending = [&] { return Mark{queue_->done} < mark && !queue_->pending.empty(); };
       if (is_pending()) world_.run_some();
       if (is_pending()) return false;
@@ -163,7 +163,7 @@ class SimStream final : public Stream {
   void synchronize() override {
     {
       // Even a wait that reports an error has waited.
-      const std::lock_guard lock(world_.mutex);
+      const std::scoped_lock lock(world_.mutex);
       world_.finish(*queue_);
     }
     const auto lock = world_.call();

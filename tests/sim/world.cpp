@@ -153,6 +153,6 @@ int fftlift_sim_failures() { return fftlift::sim::failures; }
 
 int fftlift_sim_contexts() {
   fftlift::sim::World* world = fftlift::sim::newest;
-  const std::lock_guard lock(world->mutex);
+  const std::scoped_lock lock(world->mutex);
   return static_cast<int>(world->started.size());
 }

@@ -20,7 +20,7 @@ struct Device {
     try {
       if (fftlift::test::on_cuda()) static_cast<void>(fftlift::load_backend("")->devices().at(0));
     } catch (const std::exception& error) {
-      std::cout << "skipped: " << error.what() << std::endl;
+      std::cout << "skipped: " << error.what() << '\n' << std::flush;
       std::_Exit(skipped);
     }
   }

@@ -59,7 +59,7 @@ Index Finished::warnings() const {
 Finished run(const Command& command, Variables variables) {
   const TemporaryFolder folder;
   variables.emplace("FFTLIFT_REPORT", folder / "report.json");
-  for (char** entry = environ; *entry != nullptr; ++entry) {
+  for (char* const* entry = environ; *entry != nullptr; ++entry) {
     const std::string text = *entry;
     const std::size_t equals = text.find('=');
     if (!text.starts_with("FFTLIFT_"))

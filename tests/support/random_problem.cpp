@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <ranges>
 
 #include "support/trial.h"
 
@@ -42,7 +43,7 @@ Axis& axis_at(Problem& problem, std::size_t i) {
 void lay_out(Dice& dice, Problem& problem, Side side, bool wild) {
   const Layout layout = layout_of(problem, side);
   std::vector<std::size_t> order(layout.extents.size());
-  std::iota(order.rbegin(), order.rend(), 0);
+  std::ranges::iota(std::views::reverse(order), 0);
   if (dice.one_in(2)) dice.shuffle(order);
   Index stride = layout.width() * (dice.one_in(5) ? dice.between(2, 3) : 1);
   for (const std::size_t i : order) {

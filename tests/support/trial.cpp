@@ -35,6 +35,7 @@ fftwl_plan plan_reference(const Problem& problem, long double* ri, long double* 
                : plan(fftwl_plan_guru64_split_dft, ii, ri, io, ro);
   }
   std::vector<fftwl_r2r_kind> kinds;
+  kinds.reserve(problem.axes.size());
   for (const Axis& axis : problem.axes) kinds.push_back(static_cast<fftwl_r2r_kind>(axis.kind));
   return plan(fftwl_plan_guru64_r2r, ri, ro, kinds.data());
 }

@@ -18,7 +18,7 @@ const void* handle_for(unsigned number) {
 void add_numbered(unsigned number) {
   static const fftw::Library& library =
       *fftw::default_library(Precision::f64, fftw::function_named("execute"));
-  auto plan = std::make_unique<PlanInfo>(Problem{}, Arrays{}, number, library);
+  auto plan = std::make_unique<PlanInfo>(Problem{}, Arrays{}, number, &library);
   if (number % 100 == 0) plan->state = PlanState::counted;
   fftlift::plan_table.insert(handle_for(number), plan);
 }
