@@ -61,3 +61,15 @@ foreach(suite pipelines transforms several_gpus out_of_core crowded pinning cont
   endforeach()
 endforeach()
 set_tests_properties(crowded.cuda PROPERTIES RUN_SERIAL ON)
+
+set(FFTLIFT_TEST_PYTHONS /usr/bin/python3 CACHE STRING "The interpreters that the Python package is tested with")
+if(NOT FFTLIFT_SANITIZE)
+  foreach(python IN LISTS FFTLIFT_TEST_PYTHONS)
+    list(FIND FFTLIFT_TEST_PYTHONS ${python} number)
+    foreach(device sim cuda)
+      add_test(NAME python${number}.${device}
+        COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/python/run ${PROJECT_BINARY_DIR} ${device} ${python})
+      set_tests_properties(python${number}.${device} PROPERTIES LABELS ${device} SKIP_RETURN_CODE 77)
+    endforeach()
+  endforeach()
+endif()

@@ -48,15 +48,15 @@ class Function:
         key: tuple[Hashable, ...] = (array.shape, array.strides, array.dtype, workers, len(args))
         for value in args[1:]:
             key += (_frozen(value, array),)
-        for name in kwargs:
-            key += (name, _frozen(kwargs[name], array))
+        for name, value in kwargs.items():
+            key += (name, _frozen(value, array))
         try:
             transform = self._transforms[key]
         except KeyError:
             transform = self._learn(key, np.asarray(array), args, kwargs)
         except TypeError:
             return None
-        return transform and self._run(key, transform, array, args, kwargs)
+        return None if transform is None else self._run(key, transform, array, args, kwargs)
 
     def _learn(
         self, key: Hashable, array: Array, args: tuple[Any, ...], kwargs: dict[str, Any]

@@ -5,7 +5,9 @@ import ctypes
 import enum
 import functools
 import os
+from collections.abc import Callable
 from ctypes import c_bool, c_char_p, c_int, c_int8, c_ssize_t, c_uint8, c_void_p
+from typing import Any
 
 Reference = ctypes.CFUNCTYPE(None)
 
@@ -23,7 +25,7 @@ class Library:
     """Each call releases the GIL."""
 
     def __init__(self, handle: ctypes.CDLL) -> None:
-        def function(name: str, result: type | None, *arguments: type) -> "ctypes._CFuncPtr":
+        def function(name: str, result: type | None, *arguments: type) -> Callable[..., Any]:
             return ctypes.CFUNCTYPE(result, *arguments)((f"fftlift_python_{name}", handle))
 
         self.memory_handler = function("memory_handler", c_void_p)

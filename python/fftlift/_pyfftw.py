@@ -26,7 +26,7 @@ def _plan_for(fftw: Any, threads: int) -> Plan | None:
         return None
     words = ["inplace"] if address_of(source) == address_of(target) else []
     if isinstance(fftw.direction, list):
-        kind = "+".join(_REAL_KINDS.get(each, each) for each in fftw.direction)
+        kind = "+".join(_REAL_KINDS.get(each, str(each)) for each in fftw.direction)
     else:
         kind = "2".join("c" if side.dtype.kind == "c" else "r" for side in (source, target))
         words += ["backward"] if kind == "c2c" and fftw.direction == "FFTW_BACKWARD" else []

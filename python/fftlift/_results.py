@@ -49,7 +49,7 @@ class Layout(NamedTuple):
         """With its axes in the same order in memory as those of `like`."""
         strides = [0] * len(shape)
         stride = dtype.itemsize
-        for axis in sorted(reversed(range(len(shape))), key=lambda each: abs(like.strides[each])):
+        for axis in sorted(range(len(shape)), key=lambda each: (abs(like.strides[each]), -each)):
             strides[axis] = stride
             stride *= shape[axis]
         return Layout(tuple(shape), dtype, tuple(strides))

@@ -44,6 +44,9 @@ bool uses_dfti(const Executable& file) {
 constexpr std::array signs{
     Sign{calls_fftw, true, "calls FFTW's interface in a shared library"},
     Sign{opens_fftw, true, "seems to load FFTW while it runs"},
+    Sign{[](const Executable& file) { return file.exports("Py_RunMain"); }, false,
+         "runs Python, whose NumPy, SciPy and most builds of pyFFTW call no shared FFTW",
+         "start the script with `python -m fftlift`, which sees all three"},
     Sign{has_fftw_inside, false, "has FFTW linked into it statically",
          "link it again, with -lfftlift or the shared -lfftw3 in place of libfftw3.a"},
     Sign{uses_dfti, false, "uses MKL's own FFT interface (DFTI), or has MKL linked statically",

@@ -84,7 +84,8 @@ void Summary::print_routes(Seconds run_time, bool was_stopped, const Node& given
                was_stopped         ? "the run was stopped before any FFTW transform had finished."
                : !reports_.empty() ? "the program made FFTW plans, but executed none."
                                    : "no FFTW call was seen. The program may link FFTW statically, "
-                                     "or use another FFT library: `fftlift doctor PROGRAM` tells.");
+                                     "or use another FFT library: `fftlift doctor PROGRAM` tells. "
+                                     "A Python script needs `python -m fftlift`.");
     return;
   }
   const Forecast expected = forecast(reports_, run_time, quiet_options(), load_profile(), given);

@@ -78,8 +78,8 @@ WEIGHT(mpi_host_exchange, 3)       // our own exchange of slabs that are out of 
 WEIGHT(mpi_agreement, 0.1)         // each round of a vote, in units of Profile::latency
 WEIGHT(mpi_sharer, 0.2)            // each other rank's copy on the card, in the same
 
-// NumPy and SciPy, set by hand from `python/benchmark.py`. The first is for each n log2 n, in units of
-// Profile::fftw_in_cache and fftw_beyond_cache, and the next three are factors on it.
+// NumPy and SciPy, set by hand from tests/benchmarks/python_calls.py. The first is for each n log2 n,
+// in units of Profile::fftw_in_cache and fftw_beyond_cache, and the next three are factors on it.
 WEIGHT(pocket_fft, 1.7)
 WEIGHT(pocket_prime, 2.7)          // from 17 up
 WEIGHT(pocket_r2r, 1.4)

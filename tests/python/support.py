@@ -84,6 +84,7 @@ def run(
             capture_output=True,
             text=True,
             timeout=280,
+            check=False,
         )
         assert status in (None, done.returncode), done.stdout[-4000:] + done.stderr
         reports = [json.loads(path.read_text()) for path in folder.glob("*.json")]

@@ -1,5 +1,6 @@
 """The package inside a user's process."""
 
+import subprocess
 import sys
 
 import pytest
@@ -47,6 +48,15 @@ def test_a_module_and_a_command(start: tuple[str, str]) -> None:
 )
 def test_a_bad_command_line_names_the_cause(word: str, message: str) -> None:
     assert message in run("", start=(sys.executable, "-m", "fftlift", word), status=2).err
+
+
+def test_doctor_and_the_summary_tell_how_python_is_reached() -> None:
+    doctor = subprocess.run(
+        [COMMAND, "doctor", sys.executable], capture_output=True, text=True, check=False
+    )
+    assert "python -m fftlift" in doctor.stdout
+    start = (COMMAND, "run", "--summary", "--", sys.executable)
+    assert "python -m fftlift" in run(PRELUDE + "        check()", start=start).err
 
 
 def test_install_covers_earlier_imports_and_uninstall_undoes_it() -> None:

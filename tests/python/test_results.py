@@ -53,13 +53,13 @@ def draw_arguments(dice: random.Random, name: str, rank: int, is_scipy: bool) ->
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
-@pytest.mark.parametrize("module", ["numpy.fft", "scipy.fft"])
-@pytest.mark.parametrize("name", FAMILIES)
+@pytest.mark.parametrize(
+    ("module", "name"),
+    [("numpy.fft", name) for name in FAMILIES if hasattr(np.fft, name)]
+    + [("scipy.fft", name) for name in FAMILIES],
+)
 def test_drawn_calls(module: str, name: str, lifts: list[bool]) -> None:
-    function = getattr(library(module), name, None)
-    if function is None:
-        assert module == "numpy.fft"
-        return
+    function = getattr(library(module), name)
     dice = random.Random(f"{SEED} {module} {name}")
     dtypes = [each for each in DTYPES if FAMILIES[name].kind != "r2c" or "c" not in each]
     cases = 30

@@ -32,6 +32,9 @@ BOOST_AUTO_TEST_CASE(notation_as_people_type_it) {
         {"R2C:64^3, MPI = 16, Transposed_Out", "r2c:64x64x64,mpi=16,transposed-out"},
         {"c2c:8x1x4,batch=3,blocks=0/2,mpi=4", "c2c:8x1x4,batch=3,mpi=4,blocks=0/2"},
         {"transpose:8x4,mpi=2", "transpose:8x4,mpi=2"},
+        {"c2c:8x6,Scale=0.25,given=5x6,real-in", "c2c:8x6,real-in,given=5x6,scale=0.25"},
+        {"c2r:8,given=5,conjugated", "c2r:8,conjugated"},
+        {"dct2:8,orthogonal", "dct2:8,orthogonal"},
         {"c2c:64×32", "c2c:64x32"}}) {
     BOOST_TEST(to_text(parse_problem(typed)) == meant);
   }
@@ -55,6 +58,13 @@ BOOST_AUTO_TEST_CASE(notation_as_people_type_it) {
                           "c2c:7^99999999999",
                           "c2c:2^2^2",
                           "c2c:^3",
+                          "c2c:8,scale=x",
+                          "c2c:8,scale=inf",
+                          "c2c:8,given=9",
+                          "c2c:8,given=4x4",
+                          "c2c:8,orthogonal",
+                          "r2c:8,real-in",
+                          "c2c:8x8,mpi=2,scale=2",
                           "c2c:8x8,mpi",
                           "c2c:8x8,mpi=0",
                           "c2c:8x8,mpi=2^30",
