@@ -20,9 +20,9 @@ def _frozen(value: Any, array: Array) -> Hashable:
     kind = type(value)
     if kind is tuple or kind is list:
         return *value, *map(type, value)
-    if kind is np.ndarray:
+    if kind in _ARRAYS:
         integers = value.tobytes() if value.dtype.kind in "iu" and value.size <= 64 else None
-        return value.shape, value.strides, value.dtype, integers, value is array
+        return kind, value.shape, value.strides, value.dtype, integers, value is array
     return kind, value
 
 

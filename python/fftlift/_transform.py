@@ -20,6 +20,8 @@ from ._results import Array, Layout
 Original = Callable[..., Array]
 Arguments = Mapping[str, Any]
 
+_TINY = 3  # the least length that can be cut and still take any kind
+
 
 @dataclass(frozen=True)
 class Transform:
@@ -68,8 +70,10 @@ def make_transform(
         return None
     if array.dtype.kind not in ("biuf" if request.kind == "r2c" else "biufc"):
         return None
-    tiny = np.zeros_like(array, shape=[min(length, 2) for length in array.shape])
-    tiny_arguments = _tiny_arguments(request, given)
+    if _departs_from_its_docs(original, request, array, given, cpu):
+        return None
+    tiny = np.zeros_like(array, shape=[min(length, _TINY) for length in array.shape])
+    tiny_arguments = _tiny_arguments(request, array.shape, given)
     sample = original(tiny, **tiny_arguments)
 
     cut = tuple(slice(length) for length in whole)
@@ -106,12 +110,34 @@ def make_transform(
     )
 
 
-def _tiny_arguments(request: Request, given: Arguments) -> dict[str, Any]:
+def _departs_from_its_docs(
+    original: Original, request: Request, array: Array, given: Arguments, cpu: CpuLibrary
+) -> bool:
+    """Such a call must still give what it would have given."""
+    if cpu == CpuLibrary.NUMPY:
+        return array.dtype.char == "e"  # it rounds the scale to half precision
+    if array.dtype.kind == "c" and given.get("orthogonalize") is not None:
+        return True  # SciPy may ignore that on complex input
+    if "orthogonal" in request.words:  # older SciPy weights the wrong end of a DST
+        unit = original(np.eye(_TINY)[0], type=given["type"], norm="ortho")
+        return not math.isclose(np.linalg.norm(unit), 1)
+    return False
+
+
+def _tiny_arguments(request: Request, shape: tuple[int, ...], given: Arguments) -> dict[str, Any]:
+    """They cut and pad the same axes as the call's own."""
+
+    def shrunk(length: int, axis: int) -> int:
+        own = min(shape[axis], _TINY)
+        return min(length, own - 1) if length < shape[axis] else own + (length > shape[axis])
+
     arguments = {name: value for name, value in given.items() if name != "out"}
     name = "n" if "n" in given else "s"
     if (lengths := given[name]) is not None:
-        is_many = is_sequence(lengths)
-        arguments[name] = [min(n, 2) for n in lengths] if is_many else min(lengths, 2)
+        if is_sequence(lengths):
+            arguments[name] = list(map(shrunk, lengths, request.axes))
+        else:
+            arguments[name] = shrunk(lengths, request.axes[0])
         if name == "s" and given["axes"] is None:
             arguments["axes"] = request.axes
     return arguments

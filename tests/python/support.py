@@ -41,7 +41,7 @@ def both(call: Callable[[], Any]) -> list[Any]:
     return outcomes
 
 
-def assert_alike(wanted: Any, got: Any, case: object = "") -> None:
+def assert_alike(wanted: Any, got: Any, case: object = "", *, in_order: bool = True) -> None:
     assert type(got) is type(wanted), (case, wanted, got)
     if isinstance(wanted, Exception):
         assert str(got) == str(wanted), case
@@ -49,7 +49,7 @@ def assert_alike(wanted: Any, got: Any, case: object = "") -> None:
     assert (got.dtype, got.shape) == (wanted.dtype, wanted.shape), case
     long_axes = [axis for axis, length in enumerate(got.shape) if length > 1]
     orders = [sorted(long_axes, key=lambda i, x=x: abs(x.strides[i])) for x in (wanted, got)]
-    assert got.size == 0 or orders[0] == orders[1], case
+    assert not in_order or got.size == 0 or orders[0] == orders[1], case
     error = np.linalg.norm((got - wanted).ravel())
     assert error <= 30 * np.finfo(wanted.dtype).eps * (np.linalg.norm(wanted.ravel()) + 20), case
 

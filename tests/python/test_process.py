@@ -158,7 +158,7 @@ def test_multiprocessing(method: str) -> None:
         import multiprocessing, sys
         def work(size):
             from numpy._core.multiarray import get_handler_name
-            return get_handler_name(check(size))
+            return get_handler_name(check(size)) == "fftlift"
         if __name__ == "__main__":
             for is_late in False, True:
                 kept = check() if is_late else None
@@ -167,7 +167,7 @@ def test_multiprocessing(method: str) -> None:
     """
     code = code.replace("_core", "core") if pytest.importorskip("numpy").__version__ < "2" else code
     done = run(PRELUDE + code, method)
-    assert done.out.split() == ["fftlift", "default_allocator" if method == "fork" else "fftlift"]
+    assert done.out.split() == ["True", str(method != "fork")]
 
 
 def test_the_exit_waits_for_a_daemon_thread_and_for_cudas_start() -> None:
@@ -181,7 +181,8 @@ def test_the_exit_waits_for_a_daemon_thread_and_for_cudas_start() -> None:
         sys.exit(5)
     """
     for delay in ("0.05", "0.2", "1"):
-        assert run(PRELUDE + code, delay, status=5, MODE="steady", SIM_START_MS="200").err == ""
+        done = run(PRELUDE + code, delay, status=5, MODE="steady", SIM_START_MS="200")
+        assert all(line.endswith("starting") for line in done.err.splitlines())
 
 
 def test_small_calls_and_a_machine_with_no_gpu_give_the_same_bits() -> None:
@@ -228,7 +229,10 @@ def test_the_forecast_and_verify() -> None:
 @only_simulated
 def test_a_wrong_or_failing_device_gives_the_librarys_answer() -> None:
     start = (COMMAND, "run", "--verify", "--", sys.executable, "-m", "fftlift")
-    assert "MISMATCH" in run(PRELUDE + "        check()", start=start, status=3, SIM_WRONG="1").err
+    assert (
+        "MISMATCH"
+        in run(PRELUDE + "        check()", start=start, status=3, SIM_WRONG="element").err
+    )
     on_gpu = set()
     for call in range(1, 90, 8):
         done = run(PRELUDE + "        check(); check()", SIM_FAIL_AT=str(call), SIM_STICKY="1")

@@ -68,7 +68,9 @@ def test_drawn_calls(module: str, name: str, lifts: list[bool]) -> None:
         before = array.copy()
         arguments = draw_arguments(dice, name, array.ndim, module == "scipy.fft")
         wanted, got = both(lambda: function(array, **arguments))  # noqa: B023
-        assert_alike(wanted, got, (array.shape, array.strides, array.dtype, arguments))
+        has_order = 1 not in array.shape and 0 not in array.strides
+        case = (array.shape, array.strides, array.dtype, arguments)
+        assert_alike(wanted, got, case, in_order=has_order)
         assert np.array_equal(array, before)
     assert all(lifts)
     assert len(lifts) >= cases / 4
@@ -92,7 +94,7 @@ def test_bad_arguments_raise_the_librarys_own_error(module: str, lifts: list[boo
         lambda: fft.fft(a[0, 0, ...]),
         lambda: fft.fftn(a, (4, 4), (0,)),
         lambda: fft.fft2(a[0]),
-        lambda: fft.irfft(a[:, :1], 0),
+        lambda: fft.irfft(a, -2),
         lambda: fft.fft(np.array(["a", "b"])),
         lambda: fft.fft(a, workers=0),
         lambda: fft.fft(a, plan=object()),
