@@ -5,6 +5,8 @@
 #include <mutex>
 #include <thread>
 
+#include <utility>
+
 #include "cases.h"
 
 namespace {
