@@ -163,6 +163,7 @@ def mpb(side: int) -> list[Job]:
 (set! resolution {side // 2})
 (set! num-bands 2)
 (set! mesh-size 1)
+(set! tolerance 1e-13)
 (set! deterministic? true)
 (set! output-epsilon (lambda () #t))
 (run)

@@ -12,6 +12,7 @@ SAME_BITS = [
     "test_irfftn_out_and_s_interaction",  # with `out`, and an earlier axis resized
     "test_array_like",  # on a list: its zeros are compared with no tolerance
     "test_regression_244",  # of SciPy's private function: the same
+    "test_multiprocess",  # in a forked child: the same
 ]
 
 
