@@ -50,10 +50,10 @@ COLUMNS = [
     Column("NumPy", "numpy.fft"),
     Column("SciPy", "scipy.fft"),
     Column("SciPy, all cores", "scipy.fft", -1),
-    Column("CuPy, there and back", "cupyx.scipy.fft"),
     Column("fftlift, NumPy", "numpy.fft", is_lifted=True),
     Column("fftlift, SciPy on all cores", "scipy.fft", -1, is_lifted=True),
     Column("fftlift, new inputs", "scipy.fft", is_lifted=True, has_new_inputs=True),
+    Column("CuPy, there and back", "cupyx.scipy.fft"),
 ]
 SCRIPTS = {
     "Register 12 images of 2048^2": """
@@ -113,6 +113,7 @@ def calls() -> None:
     for column in COLUMNS:
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
             columns.append(pool.submit(_time_column, column).result())
+        print(column.title, columns[-1], file=sys.stderr)
     _print_row("Call, ms", *(column.title for column in COLUMNS))
     for call, *times in zip(CALLS, *columns, strict=True):
         _print_row(f"`{call.function}`, {'x'.join(map(str, call.shape))} {call.dtype}", *times)
