@@ -21,7 +21,8 @@ void check_decay(int side, int steps) {
   }
   const double divergence = flow.largest_divergence();
   std::printf("error in the decay %.1e, largest divergence %.1e\n", worst, divergence);
-  if (!(worst < 1e-12 && divergence < 1e-12)) throw std::runtime_error("the vortex is wrong");
+  const bool is_right = worst < 1e-12 && divergence < 1e-12;
+  if (!is_right) throw std::runtime_error("the vortex is wrong");
 }
 
 }  // namespace

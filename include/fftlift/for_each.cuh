@@ -67,7 +67,7 @@ void for_each(const ArrayRef& array, const Functor& functor) {
     const bool is_complex = (shard.type & FFTLIFT_COMPLEX) != 0;
     const std::size_t real = (shard.type & FFTLIFT_FLOAT) != 0 ? sizeof(float) : sizeof(double);
     if (sizeof(Element) != (is_complex ? 2 * real : real) ||
-        std::is_floating_point<Element>::value == is_complex) {
+        std::is_floating_point_v<Element> == is_complex) {
       throw std::invalid_argument("fftlift::for_each: the array's elements are of another type");
     }
     const std::ptrdiff_t count = shard.count[0] * shard.count[1] * shard.count[2];

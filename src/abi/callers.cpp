@@ -33,7 +33,7 @@ bool is_fftw_name(std::string_view symbol) {
 }
 
 // Guarded by the fixing of the objects.
-constinit LoadCounts seen;
+constinit LoadCounts loads_seen;
 
 void* exported_address(const EntryPoint& entry) { return entry.address(most_bound_libraries); }
 
@@ -41,7 +41,8 @@ void* exported_address(const EntryPoint& entry) { return entry.address(most_boun
 void* address_for(const Search& search, const EntryPoint& entry, const Library& library) {
   Libraries& all = libraries_of(entry.precision);
   if (all.for_all_callers[index_of(entry.function)] == &library) return exported_address(entry);
-  auto* form = std::find(all.bound.begin(), all.bound.end(), &library);
+  auto* form =
+      std::ranges::find_if(all.bound, [&](const Library* each) { return each == &library; });
   if (form == all.bound.end()) {
     form = std::ranges::find_if(all.bound, [&](const Library* other) {
       return other == nullptr || !search.is_loaded(*other);
@@ -221,7 +222,7 @@ void* routed_symbol(void* handle, const char* symbol, void* found, const void* r
 void bind_first_libraries() {
   bool is_linked = false;
   with_objects_fixed([&](LoadCounts counts) {
-    seen = counts;
+    loads_seen = counts;
     for_each_object([&](const LoadedObject& object) {
       for (const std::string_view name : object.texts(DT_NEEDED))
         is_linked = is_linked || name.contains("libfftlift");
@@ -237,7 +238,7 @@ void bind_first_libraries() {
 
 bool has_new_libraries() {
   bool has_new = false;
-  with_objects_fixed([&](LoadCounts counts) { has_new = counts.loads != seen.loads; });
+  with_objects_fixed([&](LoadCounts counts) { has_new = counts.loads != loads_seen.loads; });
   return has_new;
 }
 
@@ -248,8 +249,8 @@ void bind_new_libraries() {
     const std::size_t count = count_objects();
     for_each_object(
         [&](const LoadedObject& object) { has_importer = has_importer || imports_fftw(object); },
-        count - std::min<std::size_t>(count, counts.loads - seen.loads));
-    seen = counts;
+        count - std::min<std::size_t>(count, counts.loads - loads_seen.loads));
+    loads_seen = counts;
   });
   if (!has_importer) return;
   Search::run([](Search& search) { bind_imports(search); });

@@ -17,14 +17,13 @@ thread_local bool is_on = false;
   size = round_up(size + Bytes{1}, {alignof(std::max_align_t)});
   if (left.bytes() < size) {
     const Bytes more = std::max(size, 1_MiB);
-    void* start =
+    const void* start =
         mmap(nullptr, more.size(), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (start == MAP_FAILED) throw std::bad_alloc();
     left = AddressRange::of(start, more);
   }
-  std::byte* block = left.data();
   left.begin += size.size();
-  return block;
+  return left.data() - size.size();
 }
 
 }  // namespace

@@ -120,7 +120,9 @@ SUBROUTINE(import_system_wisdom, (int* ok), *ok = FFTW(import_system_wisdom)())
   FORTRAN_EXPORT(name, name##_, parameters, before;          \
                  reinterpret_cast<void(*) parameters>(fftw.find(FUNCTION(name##_))) arguments)
 
-FORTRAN_FORWARD(print_plan, (void** p), void* shown = fftlift::abi::measured_plan(fftw, *p),
+FORTRAN_FORWARD(print_plan, (const void* p),
+                const void* shown = fftlift::abi::measured_plan(fftw,
+                                                                *static_cast<void* const*>(p)),
                 (&shown))
 FORTRAN_FORWARD(export_wisdom, (void* write_char, void* data),
                 const fftlift::fftw::PlannerUse use(fftw.instance), (write_char, data))

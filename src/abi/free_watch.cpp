@@ -103,7 +103,7 @@ void bind_imports(const LoadedObject& object, const std::array<bool, names.size(
   object.for_each_import([&](const LoadedObject::Import& import) {
     const auto i = static_cast<std::size_t>(std::ranges::find(names, import.name) - names.begin());
     if (i == names.size() || originals[i].function == nullptr || count == bindings.size()) return;
-    void* bound = __atomic_load_n(import.slot, __ATOMIC_RELAXED);
+    const void* bound = __atomic_load_n(import.slot, __ATOMIC_RELAXED);
     // A library that was opened with RTLD_DEEPBIND may be about to bind to another definition.
     const bool will_bind =
         import.is_call && object.contains(bound) && (is_unique[i] || object.path().empty());

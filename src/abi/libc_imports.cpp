@@ -12,23 +12,24 @@
 namespace fftlift::abi {
 namespace {
 
-constexpr std::array<std::string_view, 6> names{"dlsym",           "ioctl",  "madvise",
-                                                "process_madvise", "mremap", "syscall"};
-using StandIns = std::array<void*, names.size()>;
+constexpr std::array<std::string_view, 6> watched_calls{"dlsym",           "ioctl",  "madvise",
+                                                        "process_madvise", "mremap", "syscall"};
+using StandIns = std::array<void*, watched_calls.size()>;
 
 constinit std::atomic<bool> has_bound{false};
 
 // Null where another library stands in front of the C library, as ours would bypass it.
 StandIns find_stand_ins() {
   StandIns stand_ins{};
-  std::array<bool, names.size()> is_taken{};
+  std::array<bool, watched_calls.size()> is_taken{};
   bool has_passed_libc = false;
   for_each_object([&](const LoadedObject& object) {
     has_passed_libc = has_passed_libc || object.soname() == "libc.so.6";
-    for (std::size_t i = 0; i < names.size(); ++i) {
-      if (!has_passed_libc && object.soname() != "libdl.so.2" && object.find(names[i]) != nullptr)
+    for (std::size_t i = 0; i < watched_calls.size(); ++i) {
+      if (!has_passed_libc && object.soname() != "libdl.so.2" &&
+          object.find(watched_calls[i]) != nullptr)
         is_taken[i] = true;
-      if (object.contains(&has_bound) && !is_taken[i]) stand_ins[i] = object.find(names[i]);
+      if (object.contains(&has_bound) && !is_taken[i]) stand_ins[i] = object.find(watched_calls[i]);
     }
   });
   return stand_ins;
@@ -36,11 +37,14 @@ StandIns find_stand_ins() {
 
 void bind_imports(const LoadedObject& object, const StandIns& stand_ins) {
   if (object.is_fftlift() || object.is_backend() || is_cuda_library(object.soname()) ||
-      !object.lacks_any([](const char* name) { return std::ranges::contains(names, name); }))
+      !object.lacks_any(
+          [](const char* name) { return std::ranges::contains(watched_calls, name); }))
     return;
   object.for_each_import([&](const LoadedObject::Import& import) {
-    const auto i = static_cast<std::size_t>(std::ranges::find(names, import.name) - names.begin());
-    if (i < names.size() && stand_ins[i] != nullptr) object.bind({{{import.slot, stand_ins[i]}}});
+    const auto i = static_cast<std::size_t>(std::ranges::find(watched_calls, import.name) -
+                                            watched_calls.begin());
+    if (i < watched_calls.size() && stand_ins[i] != nullptr)
+      object.bind({{{import.slot, stand_ins[i]}}});
   });
 }
 

@@ -28,7 +28,6 @@ using fftw::Client;
 constexpr Seconds moved_by{1.5};
 constexpr Seconds pinned_by{0.1};
 constexpr Seconds slow_call{1.5};
-constexpr int calls_until_pinned = 4;
 constexpr Seconds unpinning_time{0.05};
 
 struct Contender {

@@ -72,16 +72,15 @@ class Trial {
   }
 
   // fftlift's timing and plain FFTW's. `lookup` is fftlift's stand-in for dlsym.
-  std::vector<std::optional<Timing>> race(Lookup* lookup, const char* (*route_of)(const void*),
-                                          double time_limit) {
-    Contender plain = prepare(dlsym, time_limit);
+  std::vector<std::optional<Timing>> race(Lookup* lookup, const char* (*route_of)(const void*)) {
+    Contender plain = prepare(dlsym);
     time_in_turn({&plain});
-    Contender lifted = prepare(lookup, time_limit);
+    Contender lifted = prepare(lookup);
     const auto is_on_fftw = [&] { return std::string_view(route_of(lifted.plan.get())) == "fftw"; };
     // Default mode moves once it has paid for CUDA's start.
-    constexpr Seconds moved_by{5};
-    for (Seconds spent{}; spent < moved_by && is_on_fftw();)
-      spent += std::max(sample(lifted), moved_by / 5000);
+    constexpr Seconds ranks_moved_by{5};
+    for (Seconds spent{}; spent < ranks_moved_by && is_on_fftw();)
+      spent += std::max(sample(lifted), ranks_moved_by / 5000);
     // On FFTW the two differ by less than the machine drifts.
     is_on_fftw() ? time_in_turn({&plain, &lifted}) : time_in_turn({&lifted});
     lifted.timing.route = route_of(lifted.plan.get());
@@ -95,12 +94,12 @@ class Trial {
     std::unique_ptr<void, void (*)(void*)> plan{nullptr, nullptr};
   };
 
-  Contender prepare(Lookup* lookup, double time_limit) {
+  // With no time limit, as FFTW's MPI planner can hang or abort when one runs out.
+  Contender prepare(Lookup* lookup) {
     const auto find = [&](const char* name) {
       return lookup(fftw_mpi(problem_.precision),
                     fftw::symbol_of(problem_.precision, name).c_str());
     };
-    call<void>(find("set_timelimit"), time_limit);
     Contender contender{.execute = find("execute")};
     auto* destroy = reinterpret_cast<void (*)(void*)>(find("destroy_plan"));
     contender.timing.planning = time_of([&] { contender.plan = {make_plan(find), destroy}; });
@@ -114,11 +113,10 @@ class Trial {
 
   // The first ever to be timed is the reference for the errors.
   void time_in_turn(const std::vector<Contender*>& contenders) {
-    constexpr Index calls_until_pinned = 4;
-    std::map<Contender*, std::vector<Seconds>> times;
+    std::map<const Contender*, std::vector<Seconds>> times;
     for (Seconds spent{};
          std::ssize(times[contenders[0]]) < calls_until_pinned + 5 || spent < Seconds{0.3};) {
-      for (Contender* contender : contenders)
+      for (const Contender* contender : contenders)
         spent += times[contender].emplace_back(sample(*contender));
     }
     for (Contender* contender : contenders) {
@@ -135,7 +133,7 @@ class Trial {
   }
   [[nodiscard]] std::byte* output() const { return (out_ ? out_ : in_).get(); }
 
-  void* make_plan(FunctionRef<void*(const char*)> find) const {
+  [[nodiscard]] void* make_plan(FunctionRef<void*(const char*)> find) const {
     const auto& [ranks, transposed_in, transposed_out, in_block, out_block, only_transposes] =
         *problem_.distribution;
     const unsigned flags = (estimates_ ? FFTW_ESTIMATE : FFTW_MEASURE) |
@@ -248,8 +246,7 @@ int bench_distributed(const BenchSettings& settings) {
   auto* lookup = reinterpret_cast<Lookup*>(dlsym(lifted, "dlsym"));
   auto* route_of = reinterpret_cast<const char* (*)(const void*)>(dlsym(lifted, "fftlift_route"));
   for (const Case& timed : results.cases)
-    results.timings.push_back(
-        Trial(timed, *ranks, world).race(lookup, route_of, settings.time_limit));
+    results.timings.push_back(Trial(timed, *ranks, world).race(lookup, route_of));
   const bool prints = ranks->rank() == 0;
   mpi->finalize();
   if (!prints) return 0;

@@ -22,7 +22,7 @@ Record read_at(std::string_view bytes, std::uint64_t offset) {
   return record;
 }
 
-std::string_view part_of(std::string_view bytes, std::uint64_t offset, std::uint64_t size) {
+std::string_view slice_of(std::string_view bytes, std::uint64_t offset, std::uint64_t size) {
   return bytes.substr(std::min<std::uint64_t>(offset, bytes.size()), size);
 }
 
@@ -69,12 +69,12 @@ bool Executable::has_symbol(std::string_view prefix, bool defined) const {
   for (std::size_t index = 0; index < header.e_shnum; ++index) {
     const Elf64_Shdr table = section(index);
     if (table.sh_type != SHT_DYNSYM) continue;
-    const std::string_view symbols = part_of(bytes_, table.sh_offset, table.sh_size);
+    const std::string_view symbols = slice_of(bytes_, table.sh_offset, table.sh_size);
     const std::uint64_t names = section(table.sh_link).sh_offset;
     for (std::size_t at = 0; at < symbols.size(); at += sizeof(Elf64_Sym)) {
       const auto symbol = read_at<Elf64_Sym>(symbols, at);
       if ((symbol.st_shndx != SHN_UNDEF) == defined &&
-          part_of(bytes_, names + symbol.st_name, prefix.size()) == prefix)
+          slice_of(bytes_, names + symbol.st_name, prefix.size()) == prefix)
         return true;
     }
   }
@@ -84,6 +84,7 @@ bool Executable::has_symbol(std::string_view prefix, bool defined) const {
 std::vector<NeededLibrary> needed_libraries(const std::filesystem::path& program) {
   // Through a variable, so that the shell takes the path as text.
   setenv("FFTLIFT_PROGRAM", absolute(program).c_str(), 1);
+  // NOLINTNEXTLINE(bugprone-command-processor): the command is fixed
   std::FILE* listing = popen("LC_ALL=C ldd \"$FFTLIFT_PROGRAM\" 2>/dev/null", "r");
   if (listing == nullptr) throw std::system_error(errno, std::generic_category(), "ldd");
   std::string text;

@@ -115,7 +115,9 @@ CLI::App* add_bench(CLI::App& app, BenchSettings& settings) {
       ->add_option("--plan-threads", settings.plan_threads,
                    "The FFTW threads that fftlift's caller asks for")
       ->check(CLI::Range(1, 4096));
-  command->add_option("--time-limit", settings.time_limit, "Seconds that FFTW_MEASURE may plan for")
+  command
+      ->add_option("--time-limit", settings.time_limit,
+                   "Seconds that FFTW_MEASURE may plan for, except under fftw_mpi")
       ->check(CLI::NonNegativeNumber)
       ->capture_default_str();
   command->add_flag("--estimate", settings.estimate, "Plan with FFTW_ESTIMATE");

@@ -81,7 +81,7 @@ double TestArrays::error_against(const TestArrays& reference) const {
   std::mutex mutex;
   double difference = 0;
   double scale = 0;
-  for (std::size_t plane = 0; plane < static_cast<std::size_t>(layout.planes()); ++plane) {
+  for (std::size_t plane = 0; std::cmp_less(plane, layout.planes()); ++plane) {
     with_real_type(problem_.precision, [&]<class Real>(Real /*type*/) {
       for_each_piece(box.bytes(), [&](Bytes first, Bytes bytes) {
         thread_local std::vector<Real> got(piece.size() / sizeof(Real));

@@ -7,6 +7,8 @@
 
 namespace fftlift::cli {
 
+constexpr int calls_until_pinned = 4;
+
 inline Seconds median(std::vector<Seconds> times) {
   std::ranges::sort(times);
   return times[(times.size() - 1) / 2];

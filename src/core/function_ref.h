@@ -1,5 +1,7 @@
 #pragma once
 
+#include <utility>
+
 namespace fftlift {
 
 template <class Signature>
@@ -12,10 +14,12 @@ class FunctionRef<Result(Arguments...)> {
   template <class Callable>
   FunctionRef(const Callable& callable)
       : callable_(&callable), call_([](const void* stored, Arguments... arguments) -> Result {
-          return (*static_cast<const Callable*>(stored))(arguments...);
+          return (*static_cast<const Callable*>(stored))(std::forward<Arguments>(arguments)...);
         }) {}
 
-  Result operator()(Arguments... arguments) const { return call_(callable_, arguments...); }
+  Result operator()(Arguments... arguments) const {
+    return call_(callable_, std::forward<Arguments>(arguments)...);
+  }
 
  private:
   const void* callable_;

@@ -25,6 +25,7 @@ std::string kind_text(const Problem& problem) {
     return std::string(kind_names[static_cast<std::size_t>(problem.kind)]);
   }
   std::vector<std::string_view> names;
+  names.reserve(problem.axes.size());
   for (const Axis& axis : problem.axes) {
     names.push_back(real_kind_names[static_cast<std::size_t>(axis.kind)]);
   }
@@ -41,6 +42,7 @@ std::string lengths_text(const std::vector<Axis>& axes) {
 
 std::string strides_text(const Layout& layout) {
   std::vector<Index> strides;
+  strides.reserve(layout.extents.size());
   for (const Extent& extent : layout.extents) strides.push_back(extent.stride / layout.width());
   return fmt::format("{}", fmt::join(strides, "/"));
 }

@@ -19,7 +19,7 @@ Operand Operand::row(std::byte* first, bool complex, Index length) {
 Pointwise& Pointwise::add(const Assignment<Operand>& assignment) {
   const auto variable_for = [&](const Operand& operand) -> VariableUse {
     if (operand.data == nullptr) return {};
-    Variable* variable =
+    const Variable* variable =
         std::find_if(variables, variables + variable_count,
                      [&](const Variable& each) { return each.operand.data == operand.data; });
     if (variable == variables + variable_count) variables[variable_count++] = {operand};
@@ -32,7 +32,7 @@ Pointwise& Pointwise::add(const Assignment<Operand>& assignment) {
     if (source.index >= 0 && !variables[source.index].is_written)
       variables[source.index].is_read = true;
   }
-  variables[added.z.index].is_written = true;
+  if (added.z.index >= 0) variables[added.z.index].is_written = true;
   return *this;
 }
 

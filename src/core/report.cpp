@@ -69,14 +69,14 @@ template <class Value>
 concept HasFields = requires(Value& value) { for_each_field(value, [](const char*, auto&) {}); };
 
 template <class Value>
-Json write(Value value) {
+Json write(Value& value) {
   if constexpr (HasFields<Value>) {
     Json object;
     for_each_field(value, [&](const char* name, auto& field) { object[name] = write(field); });
     return object;
   } else if constexpr (std::same_as<Value, std::vector<ProblemReport>>) {
     Json list = Json::array();
-    for (const ProblemReport& plan : value) list.push_back(write(plan));
+    for (ProblemReport& plan : value) list.push_back(write(plan));
     return list;
   } else if constexpr (std::same_as<Value, Seconds>) {
     return value.count();
@@ -129,7 +129,8 @@ std::string_view to_text(Route route) { return route_names.at(static_cast<std::s
 
 std::string to_json_text(const Report& report) {
   Json json{{"version", report_version}};
-  json.update(write(report));
+  Report fields = report;  // as for_each_field serves reading too
+  json.update(write(fields));
   return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 

@@ -34,6 +34,7 @@ CufftPlan::CufftPlan(std::vector<const Context*> contexts, const FftShape& shape
 
 cufftResult CufftPlan::make(const FftShape& shape) {
   std::vector<int> devices;
+  devices.reserve(contexts_.size());
   for (const Context* context : contexts_) devices.push_back(static_cast<int>(context->device()));
   const bool sharded = devices.size() > 1;
   cufftResult result = cufftSetAutoAllocation(handle_, 0);

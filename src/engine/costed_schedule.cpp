@@ -35,7 +35,7 @@ CostedSchedule::CostedSchedule(ScheduleKey made_for, Schedule planned, const Mac
       schedule(std::move(planned)),
       cost(key.on_device ? GpuCost{} : gpu_cost(schedule, machine)) {}
 
-const std::vector<PassKernels>& CostedSchedule::kernels(StringOrder strings) {
+std::span<const PassKernels> CostedSchedule::kernels(StringOrder strings) {
   const LeafLock lock(mutex_);
   while (kernels_.size() < schedule.passes.size())
     kernels_.emplace_back(schedule.passes[kernels_.size()], strings);

@@ -41,7 +41,7 @@ class CostedSchedule {
 
   [[nodiscard]] bool is_sharded() const;
   // Made at the first call, as a sharded pass's order is known only once cufftXt has planned it.
-  const std::vector<PassKernels>& kernels(StringOrder strings) EXCLUDES(level::leaf);
+  std::span<const PassKernels> kernels(StringOrder strings) EXCLUDES(level::leaf);
 
   const ScheduleKey key;
   const Schedule schedule;

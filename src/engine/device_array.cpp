@@ -33,6 +33,7 @@ void DeviceArray::written_in(Order order) {
 void DeviceArray::copy(Side side, std::byte* host, HostAccess access, PipelineRunner& pipelines) {
   const bool uploads = side == Side::in;
   std::vector<HostBox> boxes;
+  boxes.reserve(static_cast<std::size_t>(shards()));
   for (Index shard = 0; shard < shards(); ++shard)
     boxes.push_back(
         host_box(stored_, stored_.box(uploads ? Order::natural : order_, shards(), shard)));

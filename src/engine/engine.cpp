@@ -121,19 +121,17 @@ Outcome Engine::execute(std::shared_ptr<CostedSchedule> schedule, const Operands
       const auto is_spoilt = [](const ArrayView& view) {
         return view.on_device != nullptr && !view.on_device->is_valid();
       };
-      if (std::ranges::any_of(operands.views, is_spoilt)) throw;
       ScheduleKey key = schedule->key;
-      if (error.cause() == DeviceError::Cause::lost) {
-        // An array that another thread frees just now can make one call fail, until its pin is
-        // gone.
-        if (std::exchange(has_retried, true)) throw;
-      } else if (error.cause() == DeviceError::Cause::declined) {
-        schedule->declined = true;
-      } else if (std::exchange(alone, true)) {
-        // Arrays on the GPUs cannot be cut into smaller tiles.
-        if (key.on_device) throw;
-        key.limits = shrink(key.limits);
-      }
+      const bool is_lost = error.cause() == DeviceError::Cause::lost;
+      const bool is_declined = error.cause() == DeviceError::Cause::declined;
+      const bool must_shrink = !is_lost && !is_declined && std::exchange(alone, true);
+      // An array that another thread frees just now can make one call fail, until its pin is gone.
+      // Arrays on the GPUs cannot be cut into smaller tiles.
+      if (std::ranges::any_of(operands.views, is_spoilt) ||
+          (is_lost && std::exchange(has_retried, true)) || (must_shrink && key.on_device))
+        throw;
+      if (is_declined) schedule->declined = true;
+      if (must_shrink) key.limits = shrink(key.limits);
       schedule = find_schedule(std::move(key));
       if (schedule->schedule.route == Route::fftw || !accepts(schedule->cost)) throw;
     }

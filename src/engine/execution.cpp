@@ -84,8 +84,7 @@ void Execution::acquire_buffers() {
       if (lanes > 1) workspace_.link(gpu, side);
     }
   }
-  if (passes_.size() > 1 && passes_[1].on_device)
-    view_of(passes_[1].from).on_device->reserve_exchange();
+  if (passes_.size() > 1 && passes_[1].on_device) device_array(passes_[1].from).reserve_exchange();
 }
 
 void Execution::acquire_plans() {
@@ -139,8 +138,8 @@ void Execution::run_from_host(std::size_t index) {
 
 void Execution::run_on_device(std::size_t index, const OnDevice& on_device) {
   const Pass& pass = passes_[index];
-  DeviceArray& from = *view_of(pass.from).on_device;
-  DeviceArray& to = *view_of(pass.to).on_device;
+  DeviceArray& from = device_array(pass.from);
+  DeviceArray& to = device_array(pass.to);
   acquire_plans();
   from.reorder(on_device.order);
   if (!on_device.fills_output) to.reorder(on_device.order);
@@ -210,13 +209,17 @@ Execution::Lane Execution::lane(std::size_t index, Index lane_index, std::size_t
   if (std::byte* work = workspace_.address(gpu, Area::work))
     bindings.work = work + work_sizes_[index] * depth;
   if (pass.on_device) {
-    bindings[Buffer::source] = view_of(pass.from).on_device->data(gpu);
-    bindings[Buffer::target] = view_of(pass.to).on_device->data(gpu);
+    bindings[Buffer::source] = device_array(pass.from).data(gpu);
+    bindings[Buffer::target] = device_array(pass.to).data(gpu);
   }
   return {gpu, &workspace_.stream(gpu, depth), bindings};
 }
 
 // Every array gets a second plane, as a pass may take a real row for complex pairs.
+DeviceArray& Execution::device_array(ArrayRole role) const {
+  return *operands_.on(role == ArrayRole::input ? Side::in : Side::out).on_device;
+}
+
 ArrayView Execution::view_of(ArrayRole role) const {
   const Bytes real = real_size(problem_.precision);
   if (role == ArrayRole::scratch) return {{scratch_.data(), scratch_.data() + real}};

@@ -34,6 +34,7 @@ class Execution {
   void compute(std::size_t index, std::size_t tile, Index lane_index);
   [[nodiscard]] Lane lane(std::size_t index, Index lane_index, std::size_t part);
   [[nodiscard]] ArrayView view_of(ArrayRole role) const;
+  [[nodiscard]] DeviceArray& device_array(ArrayRole role) const;
   [[nodiscard]] bool writes_input(const Pass& pass) const;
 
   Engine& engine_;
@@ -42,7 +43,7 @@ class Execution {
   const std::vector<Pass>& passes_;
   const Operands& operands_;
   const std::shared_ptr<ShardedTransform> sharded_;
-  const std::vector<PassKernels>& kernels_;  // for each pass
+  const std::span<const PassKernels> kernels_;  // for each pass
   Workspace own_workspace_;
   Workspace& workspace_;
   std::vector<KernelLauncher> launchers_;  // for each GPU that is used

@@ -14,7 +14,7 @@ namespace fftlift {
 namespace {
 
 constexpr std::size_t most_idle_blocks = 16;
-constexpr Seconds idle_time{3};
+constexpr Seconds longest_idle{3};
 
 }  // namespace
 
@@ -22,7 +22,7 @@ ResultPool::ResultPool(Bytes bound) : bound_(bound) {
   idle_.reserve(most_idle_blocks + 1);
   maintenance_.start("fftlift-results", [this] {
     const ForkDelay delay;
-    if (delay) trim(bound_, idle_time);
+    if (delay) trim(bound_, longest_idle);
     const LeafLock lock(mutex_);
     is_trimming_ = !idle_.empty();
     return is_trimming_ ? std::optional{Seconds{1}} : std::nullopt;
@@ -51,7 +51,7 @@ void* ResultPool::take(Bytes bytes) {
 void ResultPool::give_back(void* block) {
   const Bytes size{static_cast<Index>(malloc_usable_size(block))};
   if (size < smallest_pin || size > bound_) return std::free(block);
-  trim(bound_ - size, idle_time);
+  trim(bound_ - size, longest_idle);
   const LeafLock lock(mutex_);
   idle_.push_back({block, size});
   if (!std::exchange(is_trimming_, true)) maintenance_.wake();

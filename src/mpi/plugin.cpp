@@ -62,6 +62,7 @@ class Duplicate final : public Communicator {
 
   Index first_rank_on_node() override {
     auto* split = MPI_Comm_split_type;
+    // NOLINTNEXTLINE(readability-qualified-auto): only Open MPI's is a pointer
     auto node = ask<MPI_Comm>(split, comm_, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL);
     int first = rank_;
     MPI_Bcast(&first, 1, MPI_INT, 0, node);

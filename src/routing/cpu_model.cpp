@@ -156,7 +156,7 @@ Times pocketfft_times(const Problem& problem, CpuPlan plan, const Machine& machi
     units *= 1 + beyond * weights.numpy_copies;
   } else {
     if (problem.precision == Precision::f32) units *= weights.scipy_saving;
-    if (problem.extras.real_input) units *= weights.scipy_saving;
+    if (problem.extras.real_input && problem.axes.size() > 1) units *= weights.scipy_saving;
   }
   const double cores = std::min(plan.threads, machine.resources.cores);
   const Seconds unit =
@@ -164,7 +164,9 @@ Times pocketfft_times(const Problem& problem, CpuPlan plan, const Machine& machi
   const Seconds time =
       unit * units / std::pow(cores, weights.scipy_workers) +
       profile.thread_wake * waking(loops_of_good_plan(problem, plan), true, weights);
-  return {time, time};
+  // A lifted call spends longer in Python, which only a small one notices.
+  const Seconds to_beat = std::max(time - profile.latency * weights.python_lift, time / 2);
+  return {to_beat, to_beat};
 }
 
 }  // namespace

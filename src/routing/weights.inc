@@ -85,5 +85,6 @@ WEIGHT(pocket_prime, 2.7)          // from 17 up
 WEIGHT(pocket_r2r, 1.4)
 WEIGHT(pocket_one_row, 1.3)        // which gets no vector instructions
 WEIGHT(numpy_copies, 0.3)          // what a new array for each axis adds, beyond the cache
-WEIGHT(scipy_saving, 0.58)         // factor for single precision, and for real input
+WEIGHT(scipy_saving, 0.58)         // factor for single precision, and for real input of rank 2 or more
 WEIGHT(scipy_workers, 0.76)        // the power of the threads that divides the time
+WEIGHT(python_lift, 0.7)           // what Python adds to a lifted call, in Profile::latency

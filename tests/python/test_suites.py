@@ -4,7 +4,7 @@ import importlib.util
 import sys
 
 import pytest
-from support import run
+from support import ON_CUDA, run
 
 # Each demands equal bits from a call on the device and one that is left to the CPU.
 SAME_BITS = [
@@ -14,6 +14,11 @@ SAME_BITS = [
     "test_regression_244",  # of SciPy's private function: the same
     "test_multiprocess",  # in a forked child: the same
 ]
+# Each bounds single elements more tightly than cuFFT's rounding, which is relative to the largest.
+TOO_TIGHT_FOR_CUFFT = [
+    "(test_fft_with_order and fftn-F)",
+    "(TestSingleIFFT and test_djbfft)",
+]
 
 
 @pytest.mark.parametrize(("package", "least_calls"), [("numpy.fft", 1000), ("scipy.fft", 5000)])
@@ -22,7 +27,7 @@ def test_the_librarys_own_suite(package: str, least_calls: int) -> None:
     pytest.importorskip("hypothesis")
     if importlib.util.find_spec(package + ".tests") is None:
         pytest.skip(f"the tests of {package} are not installed")
-    chosen = " and ".join(f"not {name}" for name in SAME_BITS)
+    chosen = " and ".join(f"not {name}" for name in SAME_BITS + TOO_TIGHT_FOR_CUFFT * ON_CUDA)
     pytest_of_it = (sys.executable, "-m", "fftlift", "-m", "pytest", "-q", "--tb=line")
     options = ("--disable-warnings", "-m", "not slow", "-k", chosen, "--pyargs", package)
     done = run("", *options, start=pytest_of_it)

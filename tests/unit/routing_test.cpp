@@ -92,6 +92,18 @@ BOOST_AUTO_TEST_CASE(the_faster_route) {
   }
 }
 
+// Measured on 16 cores: 40 us against 53 lifted, and 3.3 ms against 1.0.
+BOOST_AUTO_TEST_CASE(scipys_workers_against_a_gpu) {
+  const Router router = router_for(Mode::automatic, {.cores = 16});
+  for (const auto& [text, verdict] :
+       {std::pair{"r2c:96x96", Verdict::slower}, {"c2c:1000,batch=3000,real-in", Verdict::gpu}}) {
+    const Problem problem = parse_problem(text);
+    const CpuPlan scipy{busy_workers(problem, 16), false, CpuLibrary::scipy};
+    const Costs costs{fftw_times(problem, scipy, router.machine()), router.gpu_route(problem).cost};
+    BOOST_TEST((router.admit(costs) == verdict), text);
+  }
+}
+
 // The start and the exit cost 360 ms here, and 1710 ms with 16 ranks on the card.
 BOOST_AUTO_TEST_CASE(the_call_that_moves) {
   struct Row {
