@@ -4,6 +4,8 @@ cd "$(dirname "$(realpath "${BASH_SOURCE[0]}")")/.."
 
 # GCC 16 and CMake 4.4 are newer than these systems' own. nvcc needs the older g++.
 build_packages=(g++ make libfftw3-dev libfmt-dev nlohmann-json3-dev libcli11-dev libboost-dev)
+test_packages=("${build_packages[@]}" libboost-test-dev gfortran libfftw3-mpi-dev openmpi-bin libopenmpi-dev
+  pkg-config python3-numpy python3-pytest file bart)
 
 # Installs those of the Debian or Ubuntu packages that are missing.
 install_packages() {
