@@ -4,6 +4,7 @@ project(fftlift VERSION 0.1.0 LANGUAGES C CXX
 
 option(FFTLIFT_CUDA "Build the CUDA plug-in, if nvcc is found" ON)
 option(FFTLIFT_TESTS "Build the tests, the examples and the simulated device" ON)
+option(FFTLIFT_PORTABLE "Record no folder of this machine, for a package" OFF)
 option(FFTLIFT_WERROR "Treat warnings as errors" OFF)
 set(FFTLIFT_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
@@ -47,6 +48,9 @@ foreach(name fftw3 fftw3f)
 endforeach()
 cmake_path(GET FFTW_fftw3 PARENT_PATH FFTW_FOLDER)
 include_directories(SYSTEM ${FFTW_INCLUDE_DIR})
+if(NOT FFTLIFT_PORTABLE)
+  set(FFTW_HEADERS_FOR_USERS ${FFTW_INCLUDE_DIR})
+endif()
 
 if(FFTLIFT_CUDA)
   find_program(CMAKE_CUDA_COMPILER nvcc HINTS ENV CUDA_HOME ENV CUDA_PATH
@@ -60,11 +64,9 @@ if(FFTLIFT_CUDA AND CMAKE_CUDA_COMPILER)
   find_program(CMAKE_CUDA_HOST_COMPILER NAMES g++-12 g++-13 g++-14 g++-15 g++ HINTS /usr/bin REQUIRED)
   enable_language(CUDA)
   set(CMAKE_CUDA_STANDARD 20)
-  # That compiler's own libstdc++ is too old for the rest.
-  list(FILTER CMAKE_CUDA_IMPLICIT_LINK_DIRECTORIES EXCLUDE REGEX /gcc/)
   find_package(CUDAToolkit 12 REQUIRED)
-  file(REAL_PATH ${CUDA_cufftw_LIBRARY} FFTLIFT_CUFFTW)
-  string(REGEX MATCH "libcufftw\\.so(\\.[0-9]+)?" FFTLIFT_CUFFTW ${FFTLIFT_CUFFTW})
+  # Not that compiler's own libraries, which are too old for the rest.
+  set(CMAKE_CUDA_IMPLICIT_LINK_DIRECTORIES ${CUDAToolkit_LIBRARY_DIR})
 else()
   message(STATUS "Building without the CUDA plug-in: programs will stay on FFTW. It needs nvcc.")
 endif()

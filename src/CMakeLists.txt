@@ -47,11 +47,12 @@ fftlift_layer(planner USES core SOURCES device_schedule.cpp distributed_schedule
 fftlift_layer(routing USES planner SOURCES cpu_model.cpp distributed_model.cpp forecast.cpp
   gpu_model.cpp machine.cpp plan_reading.cpp router.cpp)
 
-fftlift_layer(device USES system SOURCES host_steps.cpp loader.cpp)
+fftlift_layer(device USES system SOURCES cuda_search.cpp host_steps.cpp loader.cpp)
 
 fftlift_layer(fftw USES process SOURCES client.cpp deferred_plan.cpp fingerprint.cpp loading.cpp
   planner_gate.cpp registry.cpp search.cpp shared_wisdom.cpp wisdom.cpp)
-target_compile_definitions(fftlift_fftw PRIVATE FFTLIFT_FFTW_FOLDER="${FFTW_FOLDER}")
+target_compile_definitions(fftlift_fftw PRIVATE
+  FFTLIFT_FFTW_FOLDER="$<$<NOT:$<BOOL:${FFTLIFT_PORTABLE}>>:${FFTW_FOLDER}>")
 
 fftlift_layer(transfer USES device process SOURCES array_registry.cpp chunk_queue.cpp
   copy_threads.cpp page_watch.cpp pin_cache.cpp pipeline_runner.cpp split_mappings.cpp staging_pool.cpp)
@@ -77,17 +78,9 @@ fftlift_layer(abi USES runtime SOURCES callers.cpp describe.cpp exit_heap.cpp fr
 add_library(fftlift_libc OBJECT abi/libc.cpp)
 target_compile_options(fftlift_libc PRIVATE -O2 -foptimize-sibling-calls -fno-sanitize=all)
 
-add_executable(print_fftw_strings abi/print_fftw_strings.c)
-target_link_libraries(print_fftw_strings PRIVATE ${FFTW_fftw3} ${FFTW_fftw3f})
-set_target_properties(print_fftw_strings PROPERTIES RUNTIME_OUTPUT_DIRECTORY .)
-add_custom_command(OUTPUT fftw_strings.c COMMAND print_fftw_strings > fftw_strings.c
-    DEPENDS print_fftw_strings)
-add_custom_target(fftw_strings DEPENDS fftw_strings.c)
-
 set(for_each_precision abi/executes.cpp abi/fortran.cpp abi/planners.cpp abi/services.cpp)
-add_library(fftlift_double OBJECT ${for_each_precision} abi/extras.cpp abi/library.cpp
-  abi/python.cpp fftw_strings.c)
-add_dependencies(fftlift_double fftw_strings)
+add_library(fftlift_double OBJECT ${for_each_precision} abi/extras.cpp abi/fftw_strings.cpp
+  abi/library.cpp abi/python.cpp)
 add_library(fftlift_single OBJECT ${for_each_precision})
 target_compile_definitions(fftlift_single PRIVATE FFTLIFT_SINGLE)
 set_target_properties(fftlift_single PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
@@ -100,7 +93,7 @@ endforeach()
 foreach(library fftlift fftlift_by_path)
   add_library(${library} SHARED)
   target_link_libraries(${library} PRIVATE fftlift_double fftlift_single fftlift_libc fftlift_abi)
-  target_link_options(${library} PRIVATE LINKER:-Bsymbolic-functions)
+  target_link_options(${library} PRIVATE LINKER:-Bsymbolic-functions,--exclude-libs,ALL)
   if(NOT FFTLIFT_SANITIZE)
     target_link_options(${library} PRIVATE LINKER:--wrap=_Znwm,--wrap=_ZdlPv,--wrap=_ZdlPvm)
   endif()
@@ -109,7 +102,7 @@ endforeach()
 set_target_properties(fftlift PROPERTIES SOVERSION 0)
 set_target_properties(fftlift_by_path PROPERTIES NO_SONAME ON)
 target_include_directories(fftlift INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
-  $<INSTALL_INTERFACE:include> ${FFTW_INCLUDE_DIR})
+  $<INSTALL_INTERFACE:include> ${FFTW_HEADERS_FOR_USERS})
 install(TARGETS fftlift EXPORT fftlift LIBRARY DESTINATION lib)
 install(TARGETS fftlift_by_path LIBRARY DESTINATION lib)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/ DESTINATION include)
@@ -122,7 +115,8 @@ if(CUDAToolkit_FOUND)
     CUDA::cuda_driver)
   # Not the linker's own list of folders, which would include that of the driver's stub.
   set_target_properties(fftlift_cuda PROPERTIES BUILD_WITH_INSTALL_RPATH ON
-    INSTALL_RPATH ${CUDAToolkit_LIBRARY_DIR} LINKER_LANGUAGE CXX)
+    INSTALL_RPATH "$<$<NOT:$<BOOL:${FFTLIFT_PORTABLE}>>:${CUDAToolkit_LIBRARY_DIR}>"
+    LINKER_LANGUAGE CXX OUTPUT_NAME fftlift_cuda${CUDAToolkit_VERSION_MAJOR})
   fftlift_guest_library(fftlift_cuda ${CMAKE_CURRENT_SOURCE_DIR}/device/exports.map)
   install(TARGETS fftlift_cuda LIBRARY DESTINATION lib)
 endif()
@@ -158,7 +152,6 @@ endforeach()
 fftlift_layer(cli USES distributed fftw SOURCES bench.cpp bench_cases.cpp bench_distributed.cpp
   bench_results.cpp doctor.cpp executable.cpp explain.cpp inspect.cpp libraries.cpp link_probe.cpp
   report_folder.cpp run.cpp summary.cpp supervisor.cpp table.cpp test_arrays.cpp tune.cpp)
-target_compile_definitions(fftlift_cli PRIVATE FFTLIFT_CUFFTW="${FFTLIFT_CUFFTW}")
 
 add_executable(fftlift_command cli/main.cpp)
 target_include_directories(fftlift_command SYSTEM PRIVATE ${CLI11_INCLUDE_DIR})
@@ -167,8 +160,7 @@ target_link_libraries(fftlift_command PRIVATE fftlift_cli)
 if(NOT FFTLIFT_SANITIZE)
   target_link_options(fftlift_command PRIVATE -static-libstdc++ LINKER:--gc-sections,--as-needed)
 endif()
-set_target_properties(fftlift_command PROPERTIES OUTPUT_NAME fftlift BUILD_WITH_INSTALL_RPATH ON
-  INSTALL_RPATH "${CUDAToolkit_LIBRARY_DIR}")
+set_target_properties(fftlift_command PROPERTIES OUTPUT_NAME fftlift)
 add_dependencies(fftlift_command fftlift)
 if(CUDAToolkit_FOUND)
   add_dependencies(fftlift_command fftlift_cuda)

@@ -16,7 +16,8 @@ target_include_directories(fftlift_test_support PUBLIC .)
 target_link_libraries(fftlift_test_support PUBLIC fftlift_runtime ${FFTW_fftw3l})
 
 if(NOT FFTLIFT_SANITIZE)
-  set(unsanitized_suites loading summary mpi)
+  set(unsanitized_suites loading any_fftw summary mpi)
+  add_test(NAME any_cuda COMMAND fftlift_tests --run_test=any_cuda)
   add_test(NAME mpi_faults COMMAND fftlift_tests --run_test=mpi_faults --report_level=short)
   add_subdirectory(benchmarks)
 endif()
@@ -25,7 +26,7 @@ add_executable(fftlift_tests support/main.cpp
   engine/pipeline_test.cpp engine/out_of_core_test.cpp engine/pinning_test.cpp engine/several_gpus_test.cpp
   engine/transforms_test.cpp process/command_test.cpp process/contract_test.cpp
   process/distributed_test.cpp process/faults_test.cpp process/guest_test.cpp process/loading_test.cpp process/modes_test.cpp
-  process/resident_test.cpp process/summary_test.cpp
+  process/portability_test.cpp process/resident_test.cpp process/summary_test.cpp
   unit/core_test.cpp unit/distributed_schedule_test.cpp unit/job_test.cpp unit/lru_cache_test.cpp
   unit/plan_table_test.cpp unit/planner_test.cpp unit/real_plans_test.cpp unit/records_test.cpp unit/routing_test.cpp
   unit/stored_test.cpp)
@@ -37,6 +38,7 @@ endif()
 find_library(FFTW_fftw3f_threads fftw3f_threads REQUIRED)
 target_compile_definitions(fftlift_tests PRIVATE FFTLIFT_FFTW_HEADER="${FFTW_INCLUDE_DIR}/fftw3.h"
   FFTLIFT_TIMINGS="${CMAKE_CURRENT_SOURCE_DIR}/timings"
+  FFTLIFT_PROGRAMS="${CMAKE_CURRENT_SOURCE_DIR}/programs"
   FFTLIFT_CUDART="libcudart.so.${CUDAToolkit_VERSION_MAJOR}"
   FFTLIFT_FFTW_LIBRARIES="${FFTW_fftw3}","${FFTW_fftw3f}","${FFTW_fftw3_threads}","${FFTW_fftw3f_threads}")
 add_dependencies(fftlift_tests fftlift_sim fftlift_by_path cases cases_relinked cases_module plugin_host resident

@@ -4,6 +4,7 @@
 
 #include <cstring>
 
+#include "abi/fftw_strings.h"
 #include "abi/free_watch.h"
 #include "abi/mpi_planners.h"
 #include "abi/notices.h"
@@ -109,7 +110,39 @@ void for_each_fftw_import(
   }
 }
 
+// Strings, and the weak imports by which a program asks whether its FFTW has a function.
+bool reads_imports(const LoadedObject& object) {
+  bool reads = false;
+  if (object.path().empty()) {
+    object.for_each_copy([&](std::string_view name, std::span<char> /*copy*/) {
+      reads = reads || is_fftw_string(name);
+    });
+  }
+  if (!imports_fftw(object)) return reads;
+  object.for_each_import([&](const LoadedObject::Import& import) {
+    reads = reads || (is_fftw_name(import.name) && (import.is_weak || is_fftw_string(import.name)));
+  });
+  return reads;
+}
+
+void bind_read_imports(Search& search) {
+  for (const LoadedObject& object : search.objects()) {
+    if (!reads_imports(object)) continue;
+    bind_strings(search, object);
+    object.for_each_import([&](const LoadedObject::Import& import) {
+      const EntryPoint* entry =
+          import.is_weak && !import.is_call ? entry_point_named(import.name) : nullptr;
+      if (entry != nullptr &&
+          __atomic_load_n(import.slot, __ATOMIC_RELAXED) == exported_address(*entry) &&
+          search.reached_by(&object, entry->precision, entry->function) == nullptr &&
+          search.is_final())
+        object.bind({{{import.slot, nullptr}}});
+    });
+  }
+}
+
 void bind_imports(Search& search) {
+  bind_read_imports(search);
   std::map<const LoadedObject*, std::vector<LoadedObject::Binding>> bindings;
   for_each_fftw_import(search, [&](const LoadedObject& object, const LoadedObject::Import& import,
                                    const EntryPoint& entry) {
@@ -151,6 +184,34 @@ const Library* search_for_caller(Precision precision, Function function,
     bind_imports(search);
   });
   return library;
+}
+
+// What dlsym should give for a function. Null if the caller's FFTW lacks it.
+void* routed_function(Search& search, const EntryPoint& entry, std::string_view symbol,
+                      const LoadedObject* root, void* handle, void* found) {
+  note_for_all_callers(search, entry.precision, entry.function);
+  const Library* library = nullptr;
+  if (found == exported_address(entry)) {
+    library = search.reached_by(root, entry.precision, entry.function);
+    if (library == nullptr) return nullptr;
+  } else if (handle != RTLD_DEFAULT && root != nullptr &&
+             found == search.find_within(*root, symbol)) {
+    library = search.within(*root, entry.precision, entry.function);
+  }
+  void* routed =
+      library != nullptr && search.is_final() ? address_for(search, entry, *library) : nullptr;
+  return routed != nullptr ? routed : found;
+}
+
+bool is_linked() {
+  bool found = false;
+  with_objects_fixed([&](LoadCounts /*counts*/) {
+    for_each_object([&](const LoadedObject& object) {
+      for (const std::string_view name : object.texts(DT_NEEDED))
+        found = found || name.contains("libfftlift");
+    });
+  });
+  return found;
 }
 
 }  // namespace
@@ -197,39 +258,36 @@ const Library& find_callers_library(Precision precision, Function function,
 
 void* routed_symbol(void* handle, const char* symbol, void* found, const void* return_address) {
   if (is_mpi_planner(symbol)) return routed_mpi_planner(symbol, found);
-  const EntryPoint& entry = *entry_point_named(symbol);
   if (found == nullptr) return found;
-  void* routed = nullptr;
+  const EntryPoint* entry = entry_point_named(symbol);
+  void* routed = found;
   shielded([&] {
     Search::run([&](Search& search) {
       const LoadedObject* root = search.object_at(
           handle == RTLD_DEFAULT ? return_address : static_cast<const link_map*>(handle)->l_ld);
-      note_for_all_callers(search, entry.precision, entry.function);
-      const Library* library = nullptr;
-      if (found == exported_address(entry)) {
-        library = search.for_caller(root, entry.precision, entry.function);
-      } else if (handle != RTLD_DEFAULT && root != nullptr &&
-                 found == search.find_within(*root, symbol)) {
-        library = search.within(*root, entry.precision, entry.function);
-      }
-      routed =
-          library != nullptr && search.is_final() ? address_for(search, entry, *library) : nullptr;
+      routed = entry == nullptr ? real_string(search, root, symbol, found)
+                                : routed_function(search, *entry, symbol, root, handle, found);
     });
   });
-  return routed != nullptr ? routed : found;
+  // This lookup fails too, and so leaves the error for dlerror.
+  return routed != nullptr ? routed : dlsym(RTLD_NEXT, symbol);
+}
+
+void bind_before_constructors() {
+  static constinit bool is_done = false;
+  if (std::exchange(is_done, true)) return;
+  bool is_needed = false;
+  for_each_object(
+      [&](const LoadedObject& object) { is_needed = is_needed || reads_imports(object); });
+  if (is_needed && !is_linked())
+    shielded([] { Search::run([](Search& search) { bind_read_imports(search); }); });
 }
 
 void bind_first_libraries() {
-  bool is_linked = false;
-  with_objects_fixed([&](LoadCounts counts) {
-    loads_seen = counts;
-    for_each_object([&](const LoadedObject& object) {
-      for (const std::string_view name : object.texts(DT_NEEDED))
-        is_linked = is_linked || name.contains("libfftlift");
-    });
-  });
+  with_objects_fixed([](LoadCounts counts) { loads_seen = counts; });
+  bind_before_constructors();
   bind_mpi_planners();
-  if (!is_linked) return;
+  if (!is_linked()) return;
   shielded([] {
     Search::run([](Search& search) { bind_imports(search); });
     watch_frees_if_needed();

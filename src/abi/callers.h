@@ -82,6 +82,8 @@ struct Forms<precision, exported> {
 // Null if fftlift exports no such function of FFTW's.
 const EntryPoint* entry_point_named(std::string_view symbol);
 
+// Under a preloaded fftlift, any constructor may read FFTW's strings, or test for a function.
+void bind_before_constructors();
 // As fftlift is loaded. If it was linked in place of FFTW, that is loaded now, as it would have
 // been.
 void bind_first_libraries();

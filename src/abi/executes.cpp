@@ -51,8 +51,7 @@ EXECUTE(execute_split_dft_r2c, 1, (Handle p, Real* in, Real* ro, Real* io), (p, 
 EXECUTE(execute_split_dft_c2r, 2, (Handle p, Real* ri, Real* ii, Real* out), (p, ri, ii, out))
 
 // Only FFTW 3.3.11 has this one, and it works without.
-ENTRY_POINT_OF(FFTW(copy_plan), FFTW_PREFIX "copy_plan", destroy_plan)
-Handle FFTW(copy_plan)(Handle plan) {
+EXPORT_WITH(Handle, copy_plan, destroy_plan)(Handle plan) {
   return static_cast<Handle>(fftlift::abi::copy_plan(CALLERS_FFTW(destroy_plan), plan));
 }
 

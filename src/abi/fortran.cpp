@@ -110,7 +110,9 @@ SUBROUTINE(set_timelimit, (const double* limit), FFTW(set_timelimit)(*limit))
 SUBROUTINE(cleanup, (), FFTW(cleanup)())
 SUBROUTINE(init_threads, (int* ok), *ok = FFTW(init_threads)())
 SUBROUTINE(plan_with_nthreads, (Int count), FFTW(plan_with_nthreads)(*count))
-SUBROUTINE(planner_nthreads, (int* count), *count = FFTW(planner_nthreads)())
+FORTRAN_EXPORT(planner_nthreads, plan_with_nthreads, (int* count),
+               fftlift::abi::pass_on(fftw, FUNCTION(plan_with_nthreads));
+               *count = FFTW(planner_nthreads)())
 SUBROUTINE(cleanup_threads, (), FFTW(cleanup_threads)())
 SUBROUTINE(forget_wisdom, (), FFTW(forget_wisdom)())
 SUBROUTINE(import_system_wisdom, (int* ok), *ok = FFTW(import_system_wisdom)())

@@ -8,14 +8,18 @@
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 
+#include "abi/callers.h"
 #include "abi/notices.h"
 #include "process/exits.h"
 #include "process/shield.h"
 #include "system/host.h"
+#include "system/linux.h"
 
 namespace {
 
 using fftlift::abi::Word;
+using fftlift::kernel::install_guard;
+using fftlift::kernel::process_madvise_call;
 
 // Variadic functions take integers in the same registers as others do, on x86-64 and AArch64.
 using SystemCall = Word(Word, Word, Word, Word, Word, Word, Word);
@@ -56,14 +60,12 @@ constinit Next<SystemCall> next_madvise("madvise");
 constinit Next<SystemCall> next_mremap("mremap");
 constinit Next<SystemCall> next_syscall("syscall");
 
-constexpr int install_guard = 102;  // MADV_GUARD_INSTALL, from Linux 6.13
-
 // Whether a call can touch the watch on pinned arrays. The kernel reads these arguments as ints.
 constexpr bool concerns_pins(Word number, Word second, Word third, Word fourth) {
   return number == SYS_mremap ||
          (number == SYS_ioctl && static_cast<unsigned>(second) == UFFDIO_REGISTER) ||
          (number == SYS_madvise && static_cast<int>(third) == install_guard) ||
-         (number == SYS_process_madvise && static_cast<int>(fourth) == install_guard);
+         (number == process_madvise_call && static_cast<int>(fourth) == install_guard);
 }
 
 // `real` takes the system call's arguments, after its number if `is_numbered`.
@@ -108,6 +110,9 @@ STAND_IN(void, __gmon_start__, ()) {
   if (is_ready) return fftlift::abi::after_loading();
   if (!has_cores) sched_getaffinity(0, sizeof fftlift::cores_at_load, &fftlift::cores_at_load);
   has_cores = true;
+#ifndef FFTLIFT_SANITIZED  // whose runtime may not be ready
+  fftlift::abi::bind_before_constructors();
+#endif
 }
 
 // CUDA registers the handlers that tear it down here.
@@ -133,8 +138,8 @@ STAND_IN(Word, madvise, (Word start, Word length, Word advice)) {
 
 // Older C libraries have no function for this one.
 STAND_IN(Word, process_madvise, (Word process, Word ranges, Word count, Word advice, Word flags)) {
-  return watched_call(next_syscall.get(), true, SYS_process_madvise, process, ranges, count, advice,
-                      flags);
+  return watched_call(next_syscall.get(), true, process_madvise_call, process, ranges, count,
+                      advice, flags);
 }
 
 // Watching a mapping keeps it from merging with its neighbour, and mremap refuses to span two.

@@ -8,10 +8,12 @@
 #include <cerrno>
 
 #include "abi/callers.h"
+#include "abi/fftw_strings.h"
 #include "abi/libc_imports.h"
 #include "abi/mpi_planners.h"
 #include "process/shield.h"
 #include "runtime/runtime.h"
+#include "system/linux.h"
 #include "transfer/split_mappings.h"
 
 namespace fftlift::abi {
@@ -53,7 +55,8 @@ bool before_lookup(void* handle, const char* name) {
   if (is_shielded()) return false;
   if (handle != RTLD_DEFAULT) look_at_libraries(is_cuda_name(name));
   // Python's package lifts what it was asked to, and no other user of FFTW.
-  return !has_bound_libc_imports() && (entry_point_named(name) != nullptr || is_mpi_planner(name));
+  return !has_bound_libc_imports() &&
+         (entry_point_named(name) != nullptr || is_mpi_planner(name) || is_fftw_string(name));
 }
 
 Word call_beside_pins(Word number, const std::array<Word, 5>& arguments, FunctionRef<Word()> real) {
@@ -67,7 +70,7 @@ Word call_beside_pins(Word number, const std::array<Word, 5>& arguments, Functio
   const auto range = AddressRange::of(reinterpret_cast<void*>(arguments[0]), {arguments[1]});
   if (number == SYS_madvise) {
     watch->note_change(range);
-  } else if (number == SYS_process_madvise) {
+  } else if (number == kernel::process_madvise_call) {
     watch->note_change({0, UINTPTR_MAX});
   } else if (number == SYS_ioctl && failed_with(EBUSY)) {
     const uffdio_range wanted = reinterpret_cast<const uffdio_register*>(arguments[2])->range;

@@ -44,10 +44,12 @@ using fftlift::fftw::Library;
       alignof(void*)) static constexpr fftlift::abi::EntryPoint entry_##exported{ \
       symbol, precision, FUNCTION(name), fftlift::abi::Forms<precision, exported>::address};
 
-// Begins the definition of a function of the C API.
-#define EXPORT(Result, name)                          \
-  ENTRY_POINT_OF(FFTW(name), FFTW_PREFIX #name, name) \
+// Begins the definition of a function of the C API, which works over any FFTW that has `needed`.
+#define EXPORT_WITH(Result, name, needed)               \
+  ENTRY_POINT_OF(FFTW(name), FFTW_PREFIX #name, needed) \
   Result FFTW(name)
+
+#define EXPORT(Result, name) EXPORT_WITH(Result, name, name)
 
 // Expands its arguments first.
 #define ENTRY_POINT_OF(...) ENTRY_POINT(__VA_ARGS__)
@@ -55,6 +57,12 @@ using fftlift::fftw::Library;
 // Takes the parentheses off a macro's argument.
 #define UNWRAP(...) __VA_ARGS__
 
+using ParallelLoop = void(void* (*)(char*), char*, size_t, int, void*);
+
+// NOLINTBEGIN(readability-redundant-declaration): FFTW 3.3.9 adds these two.
+extern "C" int FFTW(planner_nthreads)();
+extern "C" void FFTW(threads_set_callback)(ParallelLoop* parallel_loop, void* data);
+// NOLINTEND(readability-redundant-declaration)
 // FFTW 3.3.11 adds this one.
 extern "C" Handle FFTW(copy_plan)(Handle plan);
 // FFTW exports this one, for its threads library, and does not declare it.

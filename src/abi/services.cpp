@@ -51,22 +51,42 @@ Handle measured(const Library& fftw, Handle plan) {
     note;                                                   \
   }
 
-using ParallelLoop = void(void* (*)(char*), char*, size_t, int, void*);
-
 CHANGES_SETTINGS(plan_with_nthreads, (int nthreads), (nthreads), note_threads(fftw, nthreads))
-CHANGES_SETTINGS(threads_set_callback, (ParallelLoop * parallel_loop, void* data),
-                 (parallel_loop, data),
-                 fftw.instance.has_programs_threads = parallel_loop != nullptr)
 CHANGES_SETTINGS(set_timelimit, (double t), (t), fftw.instance.time_limit = t)
 CHANGES_SETTINGS(cleanup, (), (), note_cleanup(fftw.instance))
 CHANGES_SETTINGS(cleanup_threads, (), (), note_cleanup(fftw.instance))
 
 USES_PLANNER(int, init_threads, (), (), )
-USES_PLANNER(int, planner_nthreads, (), (), )
-USES_PLANNER(void, make_planner_thread_safe, (), (), fftw.instance.is_thread_safe = true;
-             if (fftw.has_own_threads) fftw.instance.has_programs_hooks = true)
 USES_PLANNER(void, set_planner_hooks, (void (*before)(), void (*after)()), (before, after),
              fftw.instance.has_programs_hooks = before != nullptr)
+
+// FFTW 3.3.8 or MKL lacks the next three. A build that finds them in fftlift must be able to call
+// them.
+EXPORT_WITH(int, planner_nthreads, plan_with_nthreads)() {
+  const Library& fftw = CALLERS_FFTW(plan_with_nthreads);
+  const PlannerUse use(fftw.instance);
+  auto* real = REAL(fftw, planner_nthreads);
+  return real != nullptr ? real() : fftw.instance.threads.load();
+}
+
+// Without it, FFTW's own threads do the same work.
+EXPORT_WITH(void, threads_set_callback, plan_with_nthreads)(ParallelLoop* parallel_loop,
+                                                            void* data) {
+  const Library& fftw = CALLERS_FFTW(plan_with_nthreads);
+  const PlannerUse use(fftw.instance);
+  auto* real = REAL(fftw, threads_set_callback);
+  if (real == nullptr) return;
+  real(parallel_loop, data);
+  fftw.instance.has_programs_threads = parallel_loop != nullptr;
+}
+
+EXPORT_WITH(void, make_planner_thread_safe, plan_with_nthreads)() {
+  const Library& fftw = CALLERS_FFTW(plan_with_nthreads);
+  const PlannerUse use(fftw.instance);
+  fftw.instance.is_thread_safe = true;
+  if (fftw.has_own_threads) fftw.instance.has_programs_hooks = true;
+  if (auto* real = REAL(fftw, make_planner_thread_safe)) real();
+}
 
 USES_PLANNER(void, forget_wisdom, (), (), ++fftw.instance.wisdom_changes)
 USES_PLANNER(int, export_wisdom_to_filename, (const char* filename), (filename), )

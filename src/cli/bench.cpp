@@ -237,8 +237,11 @@ int bench(const BenchSettings& settings) {
   }
 
   std::vector<Contender> contenders{open_fftlift(settings.plan_threads, probe.has_value())};
-  if (wants("cufftw") && probe && options.backend.empty())
-    contenders.push_back({"cufftw", open_libraries({FFTLIFT_CUFFTW})});
+  if (wants("cufftw") && probe && options.backend.empty()) {
+    std::filesystem::path file = cuda_file("cufftCreate");
+    file.replace_filename(replaced(file.filename(), "libcufft", "libcufftw"));
+    contenders.push_back({"cufftw", open_libraries({file})});
+  }
   if (!settings.mkl.empty())
     contenders.push_back({"mkl", with_threads(open_libraries({settings.mkl})), results.cores});
   if (wants("fftw1")) contenders.push_back({"fftw1", real, 1});

@@ -1,6 +1,7 @@
 #include "cli/bench_cases.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <cmath>
 #include <random>

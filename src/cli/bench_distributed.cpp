@@ -149,6 +149,7 @@ class Trial {
     if (problem_.kind != Kind::r2r)
       return plan(problem_.kind == Kind::r2c ? "mpi_plan_many_dft_r2c" : "mpi_plan_many_dft_c2r");
     std::vector<int> kinds;
+    kinds.reserve(problem_.axes.size());
     for (const Axis& axis : problem_.axes) kinds.push_back(std::to_underlying(axis.kind));
     return plan("mpi_plan_many_r2r", kinds.data());
   }

@@ -1,14 +1,17 @@
 #include <dlfcn.h>
 #include <fftw3.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <functional>
 
 #include "cli/commands.h"
+#include "cli/libraries.h"
 #include "cli/link_probe.h"
 #include "cli/test_arrays.h"
 #include "core/notation.h"
 #include "core/text.h"
+#include "device/cuda_search.h"
 #include "device/loader.h"
 #include "engine/engine.h"
 #include "fftw/client.h"
@@ -38,11 +41,15 @@ std::string find_fftw() {
 }
 
 std::string find_driver() {
-  void* driver = dlopen("libcuda.so.1", RTLD_NOW);
-  if (driver == nullptr) throw std::runtime_error("libcuda.so.1 is missing");
-  int version = 0;
-  reinterpret_cast<int (*)(int*)>(dlsym(driver, "cuDriverGetVersion"))(&version);
-  return fmt::format("for CUDA {}.{}", version / 1000, version % 1000 / 10);
+  const int version = cuda_driver_version();
+  return fmt::format("for CUDA up to {}.{}", version / 1000, version % 1000 / 10);
+}
+
+std::string find_plugin(const Options& options) {
+  load_backend(options.backend);
+  if (!options.backend.empty()) return options.backend;
+  return fmt::format("{}, with {}", cuda_file("fftlift_open_backend").filename().string(),
+                     cuda_file("cufftCreate").string());
 }
 
 std::string list_gpus(LinkProbe& probe) {
@@ -75,7 +82,7 @@ std::string try_guard() {
   const auto token = watch.watch(pages.range(), ignore);
   if (!token || !watch.is_intact(token))
     throw std::runtime_error("the kernel cannot watch anonymous memory");
-  return "userfaultfd works, so arrays that are used repeatedly are pinned";
+  return "works, so the GPU can copy reused arrays directly";
 }
 
 std::string try_transform(const Options& options) {
@@ -104,8 +111,9 @@ int doctor() {
   };
   const std::vector<Check> checks{
       {"FFTW", find_fftw,
-       "install FFTW (apt install libfftw3-dev), or add its folder to LD_LIBRARY_PATH"},
-      {"pinning guard", try_guard,
+       "load or install FFTW (apt install libfftw3-dev, or conda install fftw), or add its folder "
+       "to LD_LIBRARY_PATH"},
+      {"pinning", try_guard,
        "allow the userfaultfd system call (Linux 5.11 or later; in Docker, by the seccomp "
        "profile). Until then arrays are copied, which is slower",
        false},
@@ -119,13 +127,11 @@ int doctor() {
       {"driver",
        [&] { return options.backend.empty() ? find_driver() : "not needed by this plug-in"; },
        "install NVIDIA's driver, or run on a node that has a GPU (docker run --gpus all)"},
-      {"plug-in",
-       [&] { return load_backend(options.backend), "loads, with the libraries that it needs"; },
-       "build fftlift where nvcc is found, and put the CUDA toolkit's lib64 folder, with cuFFT, on "
-       "LD_LIBRARY_PATH"},
+      {"plug-in", [&] { return find_plugin(options); },
+       "load the CUDA module, set CUDA_HOME, or install libcufft with conda. If the plug-in itself "
+       "is missing, build fftlift where nvcc is found"},
       {"GPUs", on_gpu(list_gpus),
-       "check nvidia-smi, CUDA_VISIBLE_DEVICES and FFTLIFT_DEVICES; the driver must be as new as "
-       "the toolkit that built fftlift, and an old GPU needs -DCMAKE_CUDA_ARCHITECTURES"},
+       "check nvidia-smi, CUDA_VISIBLE_DEVICES and FFTLIFT_DEVICES. A V100 needs CUDA 12"},
       {"cuFFT", on_gpu(try_plan),
        "use a CUDA toolkit that supports this GPU, and free some of its memory"},
       {"link", on_gpu(time_link),
@@ -136,7 +142,7 @@ int doctor() {
 
   bool failed = false;
   for (const Check& check : checks) {
-    if (failed && check.name != std::string_view("pinning guard")) {
+    if (failed && check.name != std::string_view("pinning")) {
       fmt::print("skip  {}\n", check.name);
       continue;
     }

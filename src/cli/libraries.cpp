@@ -5,6 +5,7 @@
 #include <map>
 #include <stdexcept>
 
+#include "device/cuda_search.h"
 #include "fftw/search.h"
 
 namespace fftlift::cli {
@@ -21,6 +22,11 @@ fftw::Client open_libraries(const std::vector<std::string>& files) {
     }
     return nullptr;
   });
+}
+
+std::filesystem::path cuda_file(const char* symbol) {
+  Dl_info library{};
+  return dladdr(dlsym(open_cuda_plugin(), symbol), &library) != 0 ? library.dli_fname : "";
 }
 
 fftw::Client with_cached_lookups(fftw::Client library) {

@@ -85,8 +85,8 @@ CLI::App* add_run(CLI::App& app, RunSettings& settings) {
 }
 
 CLI::App* add_bench(CLI::App& app, BenchSettings& settings) {
-  CLI::App* command = app.add_subcommand(
-      "bench", "Time problems on fftlift, beside the link's floor and the peers");
+  CLI::App* command =
+      app.add_subcommand("bench", "Time transforms on fftlift and on other FFT libraries");
   command
       ->add_option("problems", settings.problems,
                    "Such as c2c:256x256x256 (default: a standard set)")
@@ -102,13 +102,14 @@ CLI::App* add_bench(CLI::App& app, BenchSettings& settings) {
   command->add_option("--mkl", settings.mkl, "Add MKL on all cores: the path of libmkl_rt.so")
       ->type_name("PATH");
   command
-      ->add_option("--random", settings.random, "Draw this many problems, each with its own habits")
+      ->add_option("--random", settings.random,
+                   "Time this many random problems, called in random ways")
       ->check(CLI::Range(1, 10000));
-  command->add_option("--seed", settings.seed, "Of the draw")->capture_default_str();
-  command->add_option("--min-size", settings.min_size, "Of a drawn array")
+  command->add_option("--seed", settings.seed, "The seed for --random")->capture_default_str();
+  command->add_option("--min-size", settings.min_size, "The smallest array for --random")
       ->type_name("SIZE")
       ->capture_default_str();
-  command->add_option("--max-size", settings.max_size, "Of a drawn array")
+  command->add_option("--max-size", settings.max_size, "The largest array for --random")
       ->type_name("SIZE")
       ->capture_default_str();
   command
@@ -139,7 +140,7 @@ CLI::App* add_bench(CLI::App& app, BenchSettings& settings) {
 
 CLI::App* add_explain(CLI::App& app, ExplainSettings& settings) {
   CLI::App* command = app.add_subcommand(
-      "explain", "Show the route, passes, memory and modelled times of a problem");
+      "explain", "Show where a transform would run, with its memory and predicted times");
   command->add_option("problem", settings.problem, "Such as r2c:512x512x512,float,inplace")
       ->type_name("PROBLEM")
       ->required();
@@ -150,7 +151,7 @@ CLI::App* add_explain(CLI::App& app, ExplainSettings& settings) {
   command
       ->add_option("--ranks", settings.ranks, "Take it as an fftw_mpi problem on this many ranks")
       ->check(CLI::Range(1, 1 << 20));
-  command->add_option("--nodes", settings.nodes, "That those ranks are spread over")
+  command->add_option("--nodes", settings.nodes, "Spread those ranks over this many nodes")
       ->check(CLI::Range(1, 1 << 20));
   command
       ->add_option("--plan-threads", settings.plan_threads,
@@ -187,8 +188,8 @@ int dispatch(int argc, char** argv) {
   std::optional<std::string> program;
   doctor_command->add_option("program", program, "Check which of its transforms would be seen")
       ->type_name("PROGRAM");
-  CLI::App* tune_command =
-      app.add_subcommand("tune", "Measure this machine, and save a profile for routing");
+  CLI::App* tune_command = app.add_subcommand(
+      "tune", "Measure this machine, so that the choice between CPU and GPU fits it");
   for (CLI::App* command : {doctor_command, tune_command})
     add_options(*command, {"--devices", "--backend"});
 

@@ -64,6 +64,7 @@ ReportFolder::ReportFolder() {
 bool ReportFolder::join(const fs::path& shared) {
   mkdir(shared.c_str(), S_IRWXU);
   const int folder = open(shared.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+  if (folder < 0) return false;
   struct stat status{};
   if (fstat(folder, &status) != 0 || status.st_uid != getuid() || flock(folder, LOCK_SH) != 0 ||
       !exists(shared)) {

@@ -1,6 +1,7 @@
 // `fftlift run`: becomes the program, or stays as its parent if there is something to say
 // afterwards.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <sys/wait.h>
 
 #include "cli/commands.h"

@@ -108,10 +108,10 @@ constexpr std::array specs{
                "Most memory to take on each GPU (default: 90% of it)",
                "a size with its unit, such as 8G or 512M", read_gpu_memory},
     OptionSpec{"FFTLIFT_PINNED_MEMORY", "--pinned-memory", "SIZE",
-               "Most of the program's arrays to keep pinned (default: half the host's memory)",
+               "Most memory to lock, so that the GPU can copy arrays directly (default: half)",
                "0, or a size with its unit, such as 8G or 512M", read_pinned_memory},
     OptionSpec{"FFTLIFT_THREADS", "--threads", "N",
-               "Most copy threads (default: from CPU affinity and quota)",
+               "Most threads for copying arrays (default: the job's cores)",
                "a number from 1 to 4096", read_count<&Options::threads>},
     OptionSpec{"FFTLIFT_NODE_RANKS", "--node-ranks", "N",
                "For fftw_mpi: most ranks that may share GPU memory, as if each N were a node "

@@ -99,7 +99,7 @@ bool peers_carry_data(Backend& backend, const Gpus& gpus) {
       const DeviceId to = gpus[other]->id();
       if (carries_data(samples[own], samples[other], backend.reach_peer(from, to))) continue;
       log(LogLevel::warn, fmt::format("transfers between GPUs {} and {} lose data, as they can "
-                                      "under an IOMMU, so no transform will be sharded",
+                                      "under an IOMMU, so each transform will use one GPU",
                                       static_cast<int>(from), static_cast<int>(to)));
       return false;
     }

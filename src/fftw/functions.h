@@ -29,7 +29,9 @@ inline constexpr auto function_names = std::to_array<std::string_view>({
     "import_system_wisdom", "import_wisdom", "import_wisdom_", "import_wisdom_from_file",
     "import_wisdom_from_filename", "import_wisdom_from_string",
     "print_plan", "print_plan_", "fprint_plan", "sprint_plan", "flops", "cost", "estimate_cost",
-    "malloc", "alloc_real", "alloc_complex", "free", "alignment_of", "version",
+    "malloc", "alloc_real", "alloc_complex", "free", "alignment_of",
+    // These three are strings.
+    "version", "cc", "codelet_optim",
     // The rest are in a threads library.
     "init_threads", "cleanup_threads", "plan_with_nthreads", "planner_nthreads",
     "make_planner_thread_safe", "threads_set_callback"});

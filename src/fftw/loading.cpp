@@ -7,6 +7,7 @@
 #include "core/text.h"
 #include "fftw/functions.h"
 #include "process/loader_lock.h"
+#include "system/mappings.h"
 
 namespace fftlift::fftw {
 namespace {
@@ -86,8 +87,11 @@ const void* load_core(Precision precision, const std::vector<std::string>& folde
     if (const void* library = open_in(folder, stem)) return library;
   }
   const void* library = open_library(stem + ".so.3");
-  // The FFTW that fftlift was built against may be outside the loader's path.
-  return library != nullptr ? library : open_in(FFTLIFT_FFTW_FOLDER, stem);
+  // Outside the loader's path: the FFTW of the build, or the one beside a portable fftlift.
+  const fs::path built_against = FFTLIFT_FFTW_FOLDER;
+  return library != nullptr
+             ? library
+             : open_in(built_against.empty() ? library_folder() : built_against, stem);
 }
 
 const void* load_threads(Precision precision, const std::string& core_path, bool openmp) {

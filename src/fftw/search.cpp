@@ -210,9 +210,7 @@ const Library* Search::within(const LoadedObject& root, Precision precision, Fun
   return library_in(with_dependencies(root), precision, function);
 }
 
-const Library* Search::for_caller(const LoadedObject* caller, Precision precision,
-                                  Function function) {
-  if (const Library* library = for_all_callers(precision, function)) return library;
+Search::Scope Search::scope_of(const LoadedObject* caller, Precision precision) {
   Scope scope = global_;
   const Scope opened = opened_globally(precision);
   if (caller != nullptr) {
@@ -222,9 +220,21 @@ const Library* Search::for_caller(const LoadedObject* caller, Precision precisio
     scope.append_range(with_dependencies(root_of(*caller)));
   }
   scope.append_range(opened);
-  const Library* library = library_in(scope, precision, function);
+  return scope;
+}
+
+const Library* Search::reached_by(const LoadedObject* caller, Precision precision,
+                                  Function function) {
+  if (const Library* library = for_all_callers(precision, function)) return library;
+  return library_in(scope_of(caller, precision), precision, function);
+}
+
+const Library* Search::for_caller(const LoadedObject* caller, Precision precision,
+                                  Function function) {
+  const Library* library = reached_by(caller, precision, function);
   if (library != nullptr || !is_final()) return library;
   // The caller found the function only because fftlift exports it.
+  Scope scope = scope_of(caller, precision);
   scope.insert(scope.begin(), nullptr);
   return library_in(scope, precision, function);
 }

@@ -32,6 +32,8 @@ class Search {
 
   // Each is null if there is no such function. The caller may be unknown.
   const Library* for_caller(const LoadedObject* caller, Precision precision, Function function);
+  // The same, but null where the caller has the function only because fftlift was preloaded.
+  const Library* reached_by(const LoadedObject* caller, Precision precision, Function function);
   const Library* for_all_callers(Precision precision, Function function);
   // As dlsym on the object's handle searches, and as RTLD_DEEPBIND does.
   const Library* within(const LoadedObject& root, Precision precision, Function function);
@@ -56,6 +58,7 @@ class Search {
   [[nodiscard]] std::vector<const LoadedObject*> linked_to_fftlift() const;
   const LoadedObject* ask_loader(const std::string& key, Question question);
   Scope opened_globally(Precision precision);
+  Scope scope_of(const LoadedObject* caller, Precision precision);
   const LoadedObject* system_fftw(const Scope& scope, Precision precision);
   const LoadedObject* threads_library(const Scope& scope, const LoadedObject& core,
                                       Precision precision);

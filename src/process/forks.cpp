@@ -1,6 +1,7 @@
 #include "process/forks.h"
 
 #include <pthread.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -21,7 +22,7 @@ thread_local bool has_closed = false;
 void replace_ending_thread(pid_t next) {
   constexpr Seconds longest_ending{1};
   if (const pid_t ending = process_page().ending_thread.exchange(next); ending != 0)
-    sleep_until([&] { return tgkill(process_id(), ending, 0) != 0; }, longest_ending);
+    sleep_until([&] { return syscall(SYS_tgkill, process_id(), ending, 0) != 0; }, longest_ending);
 }
 
 void prepare() {

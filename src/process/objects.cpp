@@ -12,9 +12,11 @@ namespace {
 
 #ifdef __x86_64__
 constexpr ElfW(Xword) call_relocation = R_X86_64_JUMP_SLOT;
+constexpr ElfW(Xword) copy_relocation = R_X86_64_COPY;
 constexpr std::array<ElfW(Xword), 2> address_relocations{R_X86_64_GLOB_DAT, R_X86_64_64};
 #elifdef __aarch64__
 constexpr ElfW(Xword) call_relocation = R_AARCH64_JUMP_SLOT;
+constexpr ElfW(Xword) copy_relocation = R_AARCH64_COPY;
 constexpr std::array<ElfW(Xword), 2> address_relocations{R_AARCH64_GLOB_DAT, R_AARCH64_ABS64};
 #else
 #error "fftlift runs on x86-64 and AArch64"
@@ -119,20 +121,31 @@ void LoadedObject::for_each_import(FunctionRef<void(const Import&)> visit) const
       const bool is_call = type == call_relocation;
       if (!is_call && !std::ranges::contains(address_relocations, type)) continue;
       if (relocation.r_offset % sizeof(void*) != 0) continue;
-      visit({strings_ + symbols_[ELF64_R_SYM(relocation.r_info)].st_name,
-             reinterpret_cast<void**>(base_ + relocation.r_offset), is_call});
+      const ElfW(Sym) & symbol = symbols_[ELF64_R_SYM(relocation.r_info)];
+      visit({strings_ + symbol.st_name, reinterpret_cast<void**>(base_ + relocation.r_offset),
+             is_call, ELF64_ST_BIND(symbol.st_info) == STB_WEAK});
     }
   }
 }
 
-void LoadedObject::bind(std::span<const Binding> bindings) const {
-  // The loader protects whole pages only, and that is the last thing it does to the slots.
-  const AddressRange locked{pages_of(read_only_once_bound_).begin,
-                            read_only_once_bound_.end & ~(page_size().size() - 1)};
-  const auto is_locked = [&](const Binding& binding) {
-    return locked.contains(AddressRange::of(binding.slot, {1}));
-  };
-  const bool unlocks = std::ranges::any_of(bindings, is_locked);
+void LoadedObject::for_each_copy(FunctionRef<void(std::string_view, std::span<char>)> visit) const {
+  for (const ElfW(Rela) & relocation :
+       std::span(table<ElfW(Rela)>(DT_RELA), entry(DT_RELASZ) / sizeof(ElfW(Rela)))) {
+    if (ELF64_R_TYPE(relocation.r_info) != copy_relocation) continue;
+    const ElfW(Sym) & symbol = symbols_[ELF64_R_SYM(relocation.r_info)];
+    visit(strings_ + symbol.st_name,
+          {reinterpret_cast<char*>(base_ + relocation.r_offset), symbol.st_size});
+  }
+}
+
+// The loader protects whole pages only, and that is the last thing it does to the slots.
+AddressRange LoadedObject::locked_range() const {
+  return {pages_of(read_only_once_bound_).begin,
+          read_only_once_bound_.end & ~(page_size().size() - 1)};
+}
+
+void LoadedObject::write(bool unlocks, FunctionRef<void()> work) const {
+  const AddressRange locked = locked_range();
   if (unlocks) {
     bool is_loaded = false;
     for_each_mapping(locked, [&](const Mapping& mapping, std::string_view /*path*/) {
@@ -141,11 +154,25 @@ void LoadedObject::bind(std::span<const Binding> bindings) const {
     if (!is_loaded || mprotect(locked.data(), locked.bytes().size(), PROT_READ | PROT_WRITE) != 0)
       return;
   }
-  for (const Binding& binding : bindings) {
-    if (is_locked(binding) || writable_.contains(AddressRange::of(binding.slot, {1})))
-      __atomic_store_n(binding.slot, binding.address, __ATOMIC_RELEASE);
-  }
+  work();
   if (unlocks) mprotect(locked.data(), locked.bytes().size(), PROT_READ);
+}
+
+void LoadedObject::bind(std::span<const Binding> bindings) const {
+  const auto is_locked = [locked = locked_range()](const Binding& binding) {
+    return locked.contains(AddressRange::of(binding.slot, {1}));
+  };
+  write(std::ranges::any_of(bindings, is_locked), [&] {
+    for (const Binding& binding : bindings) {
+      if (is_locked(binding) || writable_.contains(AddressRange::of(binding.slot, {1})))
+        __atomic_store_n(binding.slot, binding.address, __ATOMIC_RELEASE);
+    }
+  });
+}
+
+void LoadedObject::overwrite(std::span<char> copy, std::string_view text) const {
+  write(locked_range().contains(AddressRange::of(copy.data(), {1})),
+        [&] { copy[text.copy(copy.data(), copy.size() - 1)] = '\0'; });
 }
 
 void LoadedObject::skip_finalizers() const {

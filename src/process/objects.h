@@ -21,6 +21,7 @@ class LoadedObject {
     std::string_view name;
     void** slot;
     bool is_call;  // so it may be bound only at its first use
+    bool is_weak;  // so it is null if nothing defines it
   };
 
   struct Binding {
@@ -50,6 +51,10 @@ class LoadedObject {
   void for_each_import(FunctionRef<void(const Import&)> visit) const;
   // As the loader does when it binds a symbol. Does nothing if the object is still being loaded.
   void bind(std::span<const Binding> bindings) const;
+  // An executable has its own copy of each library's variable that it uses.
+  void for_each_copy(FunctionRef<void(std::string_view name, std::span<char> copy)> visit) const;
+  // Writes into one of those. Like `bind`, it lifts the loader's protection meanwhile.
+  void overwrite(std::span<char> copy, std::string_view text) const;
   // Its destructors will not run when the process exits. This allocates nothing.
   void skip_finalizers() const;
 
@@ -58,6 +63,8 @@ class LoadedObject {
   template <class Element>
   [[nodiscard]] const Element* table(ElfW(Sxword) tag) const;
   [[nodiscard]] void* definition(std::uint32_t index, std::string_view name) const;
+  [[nodiscard]] AddressRange locked_range() const;
+  void write(bool unlocks, FunctionRef<void()> work) const;
 
   std::string_view path_;
   std::string_view soname_;

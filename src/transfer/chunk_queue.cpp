@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "system/linux.h"
 #include "system/mappings.h"
 
 namespace fftlift {
@@ -174,7 +175,7 @@ bool ChunkQueue::touch_chunk(bool only_if_due) {
   if (box.outer.empty() && chunk.bytes > Bytes{}) {
     const AddressRange pages =
         pages_of(AddressRange::of(chunk.copy->host + box.offset + chunk.first, chunk.bytes));
-    madvise(pages.data(), pages.bytes().size(), MADV_POPULATE_WRITE);
+    madvise(pages.data(), pages.bytes().size(), kernel::populate_write);
   }
   chunk.touched = true;
   return true;

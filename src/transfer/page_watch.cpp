@@ -1,7 +1,6 @@
 #include "transfer/page_watch.h"
 
 #include <fcntl.h>
-#include <linux/close_range.h>
 #include <linux/userfaultfd.h>
 #include <poll.h>
 #include <sys/ioctl.h>
@@ -14,6 +13,7 @@
 #include "process/forks.h"
 #include "process/objects.h"
 #include "process/threads.h"
+#include "system/linux.h"
 #include "system/mappings.h"
 
 namespace fftlift {
@@ -29,7 +29,7 @@ constinit PerProcess<std::unique_ptr<PageWatch>> watches;
 int open_userfaultfd() {
   constexpr int lowest_number = 128;
   const auto opened =
-      static_cast<int>(syscall(SYS_userfaultfd, O_CLOEXEC | O_NONBLOCK | UFFD_USER_MODE_ONLY));
+      static_cast<int>(syscall(SYS_userfaultfd, O_CLOEXEC | O_NONBLOCK | kernel::user_mode_only));
   if (opened < 0) fail(errno);
   uffdio_api api{
       UFFD_API, UFFD_FEATURE_EVENT_UNMAP | UFFD_FEATURE_EVENT_REMOVE | UFFD_FEATURE_EVENT_REMAP, 0};
@@ -44,8 +44,9 @@ int open_userfaultfd() {
 // Gives this thread a descriptor table with nothing else in it. Returns an errno, or 0.
 int keep_only(const KnownDescriptor& descriptor) {
   const auto number = static_cast<unsigned>(descriptor.number());
-  if (syscall(SYS_close_range, number + 1, ~0U, CLOSE_RANGE_UNSHARE) != 0) return errno;
-  syscall(SYS_close_range, 0, number - 1, 0);
+  if (syscall(kernel::close_range_call, number + 1, ~0U, kernel::close_range_unshare) != 0)
+    return errno;
+  syscall(kernel::close_range_call, 0, number - 1, 0);
   return descriptor.is_intact() ? 0 : EBADF;
 }
 

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/log.h"
+#include "system/linux.h"
 #include "system/mappings.h"
 
 namespace fftlift {
@@ -34,7 +35,7 @@ std::byte* remap_in_pieces(AddressRange range, Bytes new_size, int flags, std::b
   const auto offset_of = [&](std::uintptr_t address) {
     return AddressRange{whole.begin, address}.bytes();
   };
-  if ((flags & (MREMAP_FIXED | MREMAP_DONTUNMAP)) == 0) {
+  if ((flags & (MREMAP_FIXED | kernel::dont_unmap)) == 0) {
     const AddressRange piece{last, whole.end};
     if (mremap(piece.data(), piece.bytes().size(), (new_size - offset_of(last)).size(), 0) !=
         MAP_FAILED)

@@ -4,6 +4,7 @@
 
 #include <fftw3.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <numeric>
 #include <random>

@@ -130,7 +130,7 @@ BOOST_AUTO_TEST_CASE(resets_and_closed_descriptors, *needs_simulation()) {
 
 BOOST_AUTO_TEST_CASE(exports_are_the_apis_and_the_stated_stand_ins, *needs_simulation()) {
   const auto exports = [](const std::string& library, const std::string& pattern) {
-    return matches(run({"nm", "-D", "--defined-only", library}).out, " (" + pattern + ")\n");
+    return matches(run({"nm", "-D", "--defined-only", library}).out, " (" + pattern + ")[@\n]");
   };
   std::set<std::string> wanted =
       matches(run({"cc", "-E", "-xc", FFTLIFT_FFTW_HEADER}).out, R"(\b(fftwf?_\w+) *[(\[])");
@@ -146,7 +146,7 @@ BOOST_AUTO_TEST_CASE(exports_are_the_apis_and_the_stated_stand_ins, *needs_simul
   wanted.insert({"dlsym", "__cxa_atexit", "ioctl", "madvise", "process_madvise", "mremap",
                  "syscall", "__asan_default_options", "__gmon_start__"});
   const std::set<std::string> ours =
-      exports(build_folder() / "lib" / "libfftlift.so", R"((?!fftlift_)\w\w+)");
+      exports(build_folder() / "lib" / "libfftlift.so", R"((?!fftlift_|FFTLIFT_)\w\w+)");
   BOOST_TEST(ours == wanted, boost::test_tools::per_element());
 }
 

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "sim/world.h"
+#include "system/linux.h"
 #include "system/mappings.h"
 
 namespace fftlift::sim {
@@ -20,7 +21,7 @@ HeldPages::HeldPages(AddressRange range) : range_(range) {
             "no pipe for a pin");
   }
   // A real pin is for writing, so it never gets the shared page of zeros.
-  madvise(pages_of(range).data(), pages_of(range).bytes().size(), MADV_POPULATE_WRITE);
+  madvise(pages_of(range).data(), pages_of(range).bytes().size(), kernel::populate_write);
   const iovec whole{range.data(), range.bytes().size()};
   require(vmsplice(held_[1], &whole, 1, 0) == range.bytes().count, "a pin's memory is not mapped");
 }
