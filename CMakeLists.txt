@@ -48,9 +48,6 @@ foreach(name fftw3 fftw3f)
 endforeach()
 cmake_path(GET FFTW_fftw3 PARENT_PATH FFTW_FOLDER)
 include_directories(SYSTEM ${FFTW_INCLUDE_DIR})
-if(NOT FFTLIFT_PORTABLE)
-  set(FFTW_HEADERS_FOR_USERS ${FFTW_INCLUDE_DIR})
-endif()
 
 if(FFTLIFT_CUDA)
   find_program(CMAKE_CUDA_COMPILER nvcc HINTS ENV CUDA_HOME ENV CUDA_PATH

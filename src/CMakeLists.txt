@@ -1,3 +1,9 @@
+if(FFTLIFT_PORTABLE)
+  set(keeps_folders 0)
+else()
+  set(keeps_folders 1)
+endif()
+
 # Each folder is a target that sees only its own headers and those of the folders that it names.
 function(fftlift_see_folder target name)
   set(view ${CMAKE_CURRENT_BINARY_DIR}/views/${name})
@@ -52,7 +58,7 @@ fftlift_layer(device USES system SOURCES cuda_search.cpp host_steps.cpp loader.c
 fftlift_layer(fftw USES process SOURCES client.cpp deferred_plan.cpp fingerprint.cpp loading.cpp
   planner_gate.cpp registry.cpp search.cpp shared_wisdom.cpp wisdom.cpp)
 target_compile_definitions(fftlift_fftw PRIVATE
-  FFTLIFT_FFTW_FOLDER="$<$<NOT:$<BOOL:${FFTLIFT_PORTABLE}>>:${FFTW_FOLDER}>")
+  FFTLIFT_FFTW_FOLDER="$<${keeps_folders}:${FFTW_FOLDER}>")
 
 fftlift_layer(transfer USES device process SOURCES array_registry.cpp chunk_queue.cpp
   copy_threads.cpp page_watch.cpp pin_cache.cpp pipeline_runner.cpp split_mappings.cpp staging_pool.cpp)
@@ -102,7 +108,7 @@ endforeach()
 set_target_properties(fftlift PROPERTIES SOVERSION 0)
 set_target_properties(fftlift_by_path PROPERTIES NO_SONAME ON)
 target_include_directories(fftlift INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
-  $<INSTALL_INTERFACE:include> ${FFTW_HEADERS_FOR_USERS})
+  $<INSTALL_INTERFACE:include> $<${keeps_folders}:${FFTW_INCLUDE_DIR}>)
 install(TARGETS fftlift EXPORT fftlift LIBRARY DESTINATION lib)
 install(TARGETS fftlift_by_path LIBRARY DESTINATION lib)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/ DESTINATION include)
@@ -115,7 +121,7 @@ if(CUDAToolkit_FOUND)
     CUDA::cuda_driver)
   # Not the linker's own list of folders, which would include that of the driver's stub.
   set_target_properties(fftlift_cuda PROPERTIES BUILD_WITH_INSTALL_RPATH ON
-    INSTALL_RPATH "$<$<NOT:$<BOOL:${FFTLIFT_PORTABLE}>>:${CUDAToolkit_LIBRARY_DIR}>"
+    INSTALL_RPATH "$<${keeps_folders}:${CUDAToolkit_LIBRARY_DIR}>"
     LINKER_LANGUAGE CXX OUTPUT_NAME fftlift_cuda${CUDAToolkit_VERSION_MAJOR})
   fftlift_guest_library(fftlift_cuda ${CMAKE_CURRENT_SOURCE_DIR}/device/exports.map)
   install(TARGETS fftlift_cuda LIBRARY DESTINATION lib)
