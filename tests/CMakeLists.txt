@@ -1,5 +1,6 @@
 set(Boost_USE_STATIC_LIBS ON)
-find_package(Boost REQUIRED OPTIONAL_COMPONENTS unit_test_framework)
+find_path(BOOST_INCLUDE_DIR boost/test/unit_test.hpp REQUIRED)
+find_package(boost_unit_test_framework QUIET PATHS ${BOOST_INCLUDE_DIR}/.. NO_DEFAULT_PATH)
 find_library(FFTW_fftw3l fftw3l REQUIRED)
 
 add_subdirectory(programs)
@@ -30,8 +31,9 @@ add_executable(fftlift_tests support/main.cpp
   unit/core_test.cpp unit/distributed_schedule_test.cpp unit/job_test.cpp unit/lru_cache_test.cpp
   unit/plan_table_test.cpp unit/planner_test.cpp unit/real_plans_test.cpp unit/records_test.cpp unit/routing_test.cpp
   unit/stored_test.cpp)
-target_link_libraries(fftlift_tests PRIVATE fftlift_test_support Boost::headers
+target_link_libraries(fftlift_tests PRIVATE fftlift_test_support
   $<TARGET_NAME_IF_EXISTS:Boost::unit_test_framework>)
+target_include_directories(fftlift_tests SYSTEM PRIVATE ${BOOST_INCLUDE_DIR})
 if(NOT TARGET Boost::unit_test_framework)
   target_compile_definitions(fftlift_tests PRIVATE FFTLIFT_HEADER_ONLY_BOOST_TEST)
 endif()

@@ -40,7 +40,7 @@ using fftlift::fftw::Library;
 
 // Lists an exported function, which needs the real FFTW to have `name`.
 #define ENTRY_POINT(exported, symbol, name)                                       \
-  [[gnu::used, gnu::section("fftlift_entry_points")]] alignas(                    \
+  [[gnu::used, gnu::retain, gnu::section("fftlift_entry_points")]] alignas(       \
       alignof(void*)) static constexpr fftlift::abi::EntryPoint entry_##exported{ \
       symbol, precision, FUNCTION(name), fftlift::abi::Forms<precision, exported>::address};
 

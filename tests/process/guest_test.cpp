@@ -101,6 +101,14 @@ BOOST_DATA_TEST_CASE(pins_stay_out_of_the_way,
   BOOST_TEST(lifted.total(&ProblemReport::direct_executes) > 8);
 }
 
+BOOST_DATA_TEST_CASE(an_old_kernel_pins_nothing,
+                     data::make({"growing_arena", "main_thread_ends_first", "exit_amid_malloc"}),
+                     name) {
+  const Finished lifted =
+      expect_same({program("old_kernel"), program("cases"), name}, like_cuda(), true, 1);
+  BOOST_TEST(lifted.total(&ProblemReport::direct_executes) == 0);
+}
+
 BOOST_AUTO_TEST_CASE(pins_end_when_the_program_loads_cuda) {
   const Finished lifted =
       expect_same(cases("late_cuda", on_cuda() ? FFTLIFT_CUDART : program("liblookalike.so")));

@@ -80,6 +80,8 @@ add_module(module_relinked_at_load fftlift)
 target_compile_definitions(module_relinked_at_load PRIVATE AT_LOAD)
 set_target_properties(module_relinked_at_load PROPERTIES C_VISIBILITY_PRESET hidden)
 
+add_executable(old_kernel old_kernel.c)
+
 add_executable(slow_heap slow_heap.c)
 target_link_libraries(slow_heap PRIVATE ${FFTW_fftw3})
 
