@@ -51,7 +51,8 @@ cuda_from_conda() {
 configure() {
   if [[ -x ${CONDA_PREFIX-none}/bin/g++ && -e $CONDA_PREFIX/include/fftw3.h ]]; then
     cuda_from_conda "$PWD/build/conda/cuda12" 12
-    cmake -S . -B build "${cuda_flags[@]}" -DFFTLIFT_TEST_PYTHONS="$CONDA_PREFIX/bin/python"
+    cmake -S . -B build "${cuda_flags[@]}" -DCMAKE_PREFIX_PATH="$CONDA_PREFIX" \
+      -DFFTLIFT_TEST_PYTHONS="$CONDA_PREFIX/bin/python"
   else
     install_packages "$@"
     cmake -S . -B build

@@ -4,6 +4,7 @@
 
 #include <dlfcn.h>
 #include <fftw3.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 

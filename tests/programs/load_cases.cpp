@@ -14,6 +14,12 @@
 
 namespace {
 
+#if __GLIBC_PREREQ(2, 33)
+auto heap_use() { return mallinfo2(); }
+#else
+auto heap_use() { return mallinfo(); }
+#endif
+
 void many_threads() {
   std::deque<Impulse> impulses(32);
   std::atomic<int> wrong{0};
@@ -47,10 +53,10 @@ void plan_cycles() {
     if (cycle % 10 == 0) fftw_execute(plan);
     fftw_destroy_plan(plan);
     if (cycle % 100 == 0) fftw_forget_wisdom();
-    if (cycle == cycles / 4) warm = mallinfo2().uordblks;
+    if (cycle == cycles / 4) warm = heap_use().uordblks;
   }
   show("last", out.data(), 256);
-  state("flat", mallinfo2().uordblks < warm + (2 << 20) ? 1 : 0);
+  state("flat", heap_use().uordblks < warm + (2 << 20) ? 1 : 0);
 }
 
 void live_plans() {
@@ -72,7 +78,7 @@ void live_plans() {
 // FFTW's plans for prime lengths hold large tables.
 void destroyed_plans() {
   std::vector<double> array(2 * 100100UL);
-  const auto held = [] { return mallinfo2().uordblks + mallinfo2().hblkhd; };
+  const auto held = [] { return heap_use().uordblks + heap_use().hblkhd; };
   run_once(fftw_plan_dft_1d(100003, as_complex(array), as_complex(array), FFTW_FORWARD, quick));
   const std::size_t before = held();
   for (const int length : {100019, 100043, 100049, 100057})

@@ -71,7 +71,8 @@ void own_userfaultfd() {
   for (const bool by_syscall : {false, true}) {
     char* array = map(array_size);
     transform("before", array, 16);
-    const auto watch = static_cast<int>(syscall(SYS_userfaultfd, UFFD_USER_MODE_ONLY));
+    constexpr int user_mode_only = 1;
+    const auto watch = static_cast<int>(syscall(SYS_userfaultfd, user_mode_only));
     uffdio_api api{UFFD_API, 0, 0};
     uffdio_register request{
         {reinterpret_cast<std::uintptr_t>(array), array_size}, UFFDIO_REGISTER_MODE_WP, 0};

@@ -1,4 +1,4 @@
-/* Runs a program as if on RHEL 8, whose kernel gives users no userfaultfd and has no close_range.
+/* Runs a program as if on RHEL 8, where users get no userfaultfd and no close_range.
  */
 #include <errno.h>
 #include <linux/filter.h>

@@ -101,8 +101,8 @@ void handler_from_the_start() {
 void signals() {
   static std::atomic<int> taken{0};
   static std::atomic<int> elsewhere{0};
-  static_cast<void>(
-      std::signal(SIGALRM, [](int /*signal*/) { ++(gettid() == getpid() ? taken : elsewhere); }));
+  static_cast<void>(std::signal(
+      SIGALRM, [](int /*signal*/) { ++(syscall(SYS_gettid) == getpid() ? taken : elsewhere); }));
   itimerval often{{0, 500}, {0, 500}};
   setitimer(ITIMER_REAL, &often, nullptr);
   Impulse impulse(1 << 16);

@@ -3,6 +3,7 @@
 #define _GNU_SOURCE  // NOLINT(bugprone-reserved-identifier)
 #include <fftw3.h>
 #include <stdatomic.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -11,7 +12,7 @@ void glibc_free(void* memory) __asm__("__libc_free");
 static atomic_int inside;
 
 void free(void* memory) {
-  if (gettid() != getpid()) {
+  if (syscall(SYS_gettid) != getpid()) {
     ++inside;
     usleep(4000);
     --inside;
