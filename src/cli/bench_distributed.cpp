@@ -39,7 +39,10 @@ void* open_library(const std::string& file) {
 }
 
 void* fftw_mpi(Precision precision) {
-  return open_library(fftw::file_stem(precision) + "_mpi.so.3");
+  const std::string file = fftw::file_stem(precision) + "_mpi.so.3";
+  // conda-forge's does not name its MPI, and counts on the program to have loaded it.
+  if (dlopen(file.c_str(), RTLD_NOW) == nullptr) dlopen("libmpi.so", RTLD_NOW | RTLD_GLOBAL);
+  return open_library(file);
 }
 
 using Array = std::unique_ptr<std::byte, void (*)(void*)>;

@@ -106,7 +106,9 @@ BOOST_AUTO_TEST_CASE(merges_the_ranks_of_a_node, *needs_program("distributed")) 
   }
 }
 
-BOOST_AUTO_TEST_CASE(survives_the_stopping_of_mpirun, *needs_program("distributed")) {
+BOOST_AUTO_TEST_CASE(survives_the_stopping_of_mpirun,
+                     *needs("Open MPI 4, as 5 drops all later output",
+                            [] { return run({"mpirun", "--version"}).says(") 4."); })) {
   // It is stopped once a rank has had something to report.
   const char* stop =
       "mpirun -n 2 \"$@\" & until ls \"$TMPDIR\"/fftlift-*/*.sample >/dev/null 2>&1; do sleep 0.1; "

@@ -1,6 +1,8 @@
 # Ordinary programs, each linked to plain FFTW and to fftlift alone.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/programs)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/programs)
+# Tests choose their FFTW with LD_LIBRARY_PATH, which conda's kind of run path would outrank.
+add_link_options(LINKER:--enable-new-dtags)
 foreach(name fftw3_threads fftw3_omp fftw3q)
   find_library(FFTW_${name} ${name})
 endforeach()
