@@ -69,10 +69,9 @@ void* real_string(fftw::Search& search, const LoadedObject* user, std::string_vi
   const auto place = reinterpret_cast<std::uintptr_t>(address);
   const auto begin = reinterpret_cast<std::uintptr_t>(own_strings_begin);
   if (place < begin || place >= reinterpret_cast<std::uintptr_t>(own_strings_end)) return address;
-  char* real = find_string(search, user, symbol);
-  return real != nullptr     ? real + (place - begin) % string_room
-         : search.is_final() ? nullptr
-                             : address;
+  if (char* real = find_string(search, user, symbol))  // NOLINT(misc-const-correctness): as dlsym's
+    return real + (place - begin) % string_room;
+  return search.is_final() ? nullptr : address;
 }
 
 void bind_strings(fftw::Search& search, const LoadedObject& user) {

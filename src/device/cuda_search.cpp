@@ -85,10 +85,18 @@ std::vector<fs::path> other_folders() {
   return folders;
 }
 
-// A cuFFT that the program has loaded is used in any case, so no second one is.
-bool load_cufft(const fs::path& file) {
-  return dlopen(file.filename().c_str(), RTLD_LAZY | RTLD_NOLOAD) != nullptr ||
-         dlopen(file.c_str(), RTLD_NOW) != nullptr;
+// Null if it does not load. `problem` then says why, unless this folder just has no such cuFFT.
+void* try_plugin(const Release& release, const fs::path& folder, std::string& problem) {
+  if (!folder.empty() && !is_there(folder / release.cufft)) return nullptr;
+  // A cuFFT that the program has loaded is used in any case, so no second one is.
+  const bool has_cufft = folder.empty() ||
+                         dlopen(release.cufft, RTLD_LAZY | RTLD_NOLOAD) != nullptr ||
+                         dlopen((folder / release.cufft).c_str(), RTLD_NOW) != nullptr;
+  if (void* plugin = has_cufft ? dlopen(release.plugin().c_str(), RTLD_NOW) : nullptr)
+    return plugin;
+  const std::string error = dlerror();
+  if (problem.empty() && !error.starts_with(release.cufft)) problem = error;
+  return nullptr;
 }
 
 std::vector<Release> releases_for_driver() {
@@ -123,16 +131,11 @@ int cuda_driver_version() {
 
 void* open_cuda_plugin() {
   const std::vector<Release> fitting = releases_for_driver();
-  std::string problem;  // other than a missing cuFFT
+  std::string problem;
   for (const auto folders : {named_folders, loaders_folders, other_folders}) {
     for (const fs::path& folder : folders()) {
       for (const Release& release : fitting) {
-        if (!folder.empty() && !is_there(folder / release.cufft)) continue;
-        if (folder.empty() || load_cufft(folder / release.cufft)) {
-          if (void* plugin = dlopen(release.plugin().c_str(), RTLD_NOW)) return plugin;
-        }
-        const std::string error = dlerror();
-        if (problem.empty() && !error.starts_with(release.cufft)) problem = error;
+        if (void* plugin = try_plugin(release, folder, problem)) return plugin;
       }
     }
   }

@@ -20,9 +20,10 @@ void compile(Command command) {
 
 // versions.c as a program, as a library of one, and as a module that one opens.
 void expect_own_strings_and_functions(const std::string& folder, Command libraries) {
+  const std::string source = FFTLIFT_PROGRAMS "/versions.c";
   const TemporaryFolder out;
   const Variables variables{{"LD_LIBRARY_PATH", folder}};
-  libraries.insert(libraries.begin(), {FFTLIFT_PROGRAMS "/versions.c", "-L", folder, "-ldl"});
+  libraries.insert(libraries.begin(), {source, "-L", folder, "-ldl"});
   const auto build = [&](const std::string& name, Command flags) {
     flags.insert(flags.end(), {"-o", out / name, "-Wl,--no-as-needed,--allow-shlib-undefined"});
     flags.append_range(libraries);
@@ -42,7 +43,7 @@ void expect_own_strings_and_functions(const std::string& folder, Command librari
 
   if (folder == fs::path(mkl()).parent_path()) return;
   const std::string own = build_folder() / "lib";
-  libraries = {FFTLIFT_PROGRAMS "/versions.c", "-L", own, "-Wl,-rpath," + own, "-lfftlift", "-ldl"};
+  libraries = {source, "-L", own, "-Wl,-rpath," + own, "-lfftlift", "-ldl"};
   build("relinked", {"-DAS_PROGRAM", "-fPIE", "-pie"});
   build("relinked.so", {"-DWITHOUT_OUR_DLSYM", "-shared", "-fPIC"});
   const std::string plain = run({out / "program"}, variables).out;

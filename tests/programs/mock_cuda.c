@@ -1,12 +1,13 @@
 /* Stands in for the driver, for cuFFT and for the CUDA plug-in, as far as finding them goes. */
 #include <stdlib.h>
 
-#if defined(DRIVER)
+#ifdef DRIVER
 int cuDriverGetVersion(int* version) {
-  *version = (int)strtol(getenv("MOCK_DRIVER_VERSION"), NULL, 10);
+  const char* text = getenv("MOCK_DRIVER_VERSION");
+  *version = text == NULL ? 0 : (int)strtol(text, NULL, 10);
   return *version == 0;
 }
-#elif defined(CUFFT)
+#elifdef CUFFT
 int cufftCreate(void) { return 0; }
 #else
 #include <dlfcn.h>
@@ -14,6 +15,7 @@ int cufftCreate(void) { return 0; }
 int cufftCreate(void);
 
 void* fftlift_open_backend(int version) {
+  // NOLINTNEXTLINE(clang-analyzer-optin.taint.GenericTaint): the test names it
   void* simulated = dlopen(getenv("MOCK_SIMULATED_DEVICE"), RTLD_NOW);
   return ((void* (*)(int))dlsym(simulated, "fftlift_open_backend"))(version + cufftCreate());
 }
