@@ -64,6 +64,7 @@ foreach(suite pipelines transforms several_gpus out_of_core crowded pinning cont
       LABELS ${device} SKIP_RETURN_CODE 77 TIMEOUT 300)
   endforeach()
 endforeach()
+set_tests_properties(resident.sim faults PROPERTIES COST 100)  # the slowest start first
 set_tests_properties(crowded.cuda PROPERTIES RUN_SERIAL ON)
 
 set(FFTLIFT_TEST_PYTHONS /usr/bin/python3 CACHE STRING "The interpreters that the Python package is tested with")

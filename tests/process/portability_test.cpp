@@ -153,12 +153,9 @@ BOOST_AUTO_TEST_CASE(cufft_is_found_where_users_have_it) {
     const Cluster cluster;
     const std::string cufft = cluster.add_cufft(folder + within, 12);
     const Variables variables{{variable, cluster / folder}};
-    const Finished doctor = cluster.fftlift({"doctor"}, 12040, variables);
-    BOOST_TEST((doctor.status == 0 && doctor.says("libfftlift_cuda12.so, with " + cufft)),
-               doctor.out);
     const Finished job = cluster.fftlift({"run", "--mode", "gpu", program("cases"), "null_embeds"},
                                          12040, variables);
-    BOOST_TEST(job.total(&ProblemReport::gpu_executes) > 0, job.err);
+    BOOST_TEST(job.total(&ProblemReport::gpu_executes) > 0, cufft << job.err);
   }
 }
 

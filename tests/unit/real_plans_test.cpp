@@ -15,6 +15,7 @@ namespace fftlift::test {
 
 BOOST_AUTO_TEST_SUITE(real_plans)
 
+// With no time limit, since FFTW leaks r2r plans when one runs out.
 BOOST_AUTO_TEST_CASE(a_plan_measured_on_scratch_arrays_suits_the_real_ones) {
   std::mt19937 random(test_seed());
   int measured = 0;
@@ -25,7 +26,6 @@ BOOST_AUTO_TEST_CASE(a_plan_measured_on_scratch_arrays_suits_the_real_ones) {
     const fftw::Library& library =
         *fftw::default_library(problem.precision, fftw::function_named("execute"));
     const fftw::Client client(library);
-    client.call(problem.precision, "set_timelimit", 0.01);
     if (!client.plan(problem, arrays, FFTW_ESTIMATE)) continue;
     trial.expect();
     fftw::DeferredPlan deferred(library, problem, arrays, FFTW_MEASURE);
