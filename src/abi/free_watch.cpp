@@ -100,16 +100,20 @@ void bind_imports(const LoadedObject& object, const std::array<bool, names.size(
   const auto stand_ins = all_stand_ins(std::make_index_sequence<names.size()>{});
   std::array<LoadedObject::Binding, 2 * names.size()> bindings{};
   std::size_t count = 0;
-  object.for_each_import([&](const LoadedObject::Import& import) {
-    const auto i = static_cast<std::size_t>(std::ranges::find(names, import.name) - names.begin());
-    if (i == names.size() || originals[i].function == nullptr || count == bindings.size()) return;
-    const void* bound = __atomic_load_n(import.slot, __ATOMIC_RELAXED);
-    // A library that was opened with RTLD_DEEPBIND may be about to bind to another definition.
-    const bool will_bind =
-        import.is_call && object.contains(bound) && (is_unique[i] || object.path().empty());
-    if (will_bind || bound == reinterpret_cast<void*>(originals[i].function.load()))
-      bindings[count++] = {import.slot, reinterpret_cast<void*>(stand_ins[i])};
-  });
+  object.for_each_import(
+      [&](const LoadedObject::Import& import) {
+        const auto i =
+            static_cast<std::size_t>(std::ranges::find(names, import.name) - names.begin());
+        if (i == names.size() || originals[i].function == nullptr || count == bindings.size())
+          return;
+        const void* bound = __atomic_load_n(import.slot, __ATOMIC_RELAXED);
+        // A library that was opened with RTLD_DEEPBIND may be about to bind to another definition.
+        const bool will_bind =
+            import.is_call && object.contains(bound) && (is_unique[i] || object.path().empty());
+        if (will_bind || bound == reinterpret_cast<void*>(originals[i].function.load()))
+          bindings[count++] = {import.slot, reinterpret_cast<void*>(stand_ins[i])};
+      },
+      LoadedObject::Names::all);
   object.bind(std::span(bindings).first(count));
 }
 

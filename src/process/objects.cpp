@@ -105,7 +105,8 @@ bool LoadedObject::lacks_any(FunctionRef<bool(const char*)> matches) const {
   if (counts == nullptr || counts[1] <= 1) {
     // Unless the table is empty, which then does not count them.
     bool found = false;
-    for_each_import([&](const Import& import) { found = found || matches(import.name.data()); });
+    for_each_import([&](const Import& import) { found = found || matches(import.name.data()); },
+                    Names::all);
     return found;
   }
   return std::ranges::any_of(std::span(symbols_, counts[1]), [&](const ElfW(Sym) & symbol) {
@@ -113,7 +114,7 @@ bool LoadedObject::lacks_any(FunctionRef<bool(const char*)> matches) const {
   });
 }
 
-void LoadedObject::for_each_import(FunctionRef<void(const Import&)> visit) const {
+void LoadedObject::for_each_import(FunctionRef<void(const Import&)> visit, Names names) const {
   for (const auto& [start, size] : {std::pair{DT_RELA, DT_RELASZ}, {DT_JMPREL, DT_PLTRELSZ}}) {
     for (const ElfW(Rela) & relocation :
          std::span(table<ElfW(Rela)>(start), entry(size) / sizeof(ElfW(Rela)))) {
@@ -122,8 +123,10 @@ void LoadedObject::for_each_import(FunctionRef<void(const Import&)> visit) const
       if (!is_call && !std::ranges::contains(address_relocations, type)) continue;
       if (relocation.r_offset % sizeof(void*) != 0) continue;
       const ElfW(Sym) & symbol = symbols_[ELF64_R_SYM(relocation.r_info)];
-      visit({strings_ + symbol.st_name, reinterpret_cast<void**>(base_ + relocation.r_offset),
-             is_call, ELF64_ST_BIND(symbol.st_info) == STB_WEAK});
+      const char* name = strings_ + symbol.st_name;
+      if (names == Names::c && name[0] == '_' && name[1] == 'Z') continue;
+      visit({name, reinterpret_cast<void**>(base_ + relocation.r_offset), is_call,
+             ELF64_ST_BIND(symbol.st_info) == STB_WEAK});
     }
   }
 }

@@ -29,6 +29,8 @@ class LoadedObject {
     void* address;
   };
 
+  enum class Names : std::uint8_t { c, all };
+
   explicit LoadedObject(const dl_phdr_info& info);
 
   // Empty for the executable.
@@ -48,7 +50,8 @@ class LoadedObject {
   [[nodiscard]] bool is_backend() const { return find("fftlift_open_backend") != nullptr; }
   // Of the symbols that it uses and does not define. Much faster than `for_each_import`.
   [[nodiscard]] bool lacks_any(FunctionRef<bool(const char* name)> matches) const;
-  void for_each_import(FunctionRef<void(const Import&)> visit) const;
+  // Leaving out C++'s long names makes it several times faster.
+  void for_each_import(FunctionRef<void(const Import&)> visit, Names names = Names::c) const;
   // As the loader does when it binds a symbol. Does nothing if the object is still being loaded.
   void bind(std::span<const Binding> bindings) const;
   // An executable has its own copy of each library's variable that it uses.
