@@ -1,5 +1,6 @@
 #include "process/shield.h"
 
+#include <poll.h>
 #include <pthread.h>
 
 #include <array>
@@ -35,6 +36,9 @@ void uncancellable(FunctionRef<void()> work) {
   // glibc acts on a cancellation signal that is already on its way unless the type is deferred.
   pthread_setcanceltype(PTHREAD_CANCEL_DEFERRED, &type);
   const int program_errno = errno;
+  // It also does so inside any blocking call, but lets none return before that signal has come. So
+  // the first such call is made here, where unwinding does no harm.
+  if (type == PTHREAD_CANCEL_ASYNCHRONOUS) poll(nullptr, 0, 0);
   run_to_the_end(work);
   errno = program_errno;
   pthread_setcancelstate(state, nullptr);

@@ -67,7 +67,7 @@ BOOST_AUTO_TEST_CASE(a_fork_never_finds_a_helper_thread_in_the_allocator, *needs
 }
 
 BOOST_AUTO_TEST_CASE(cancellation) {
-  for (const char* type : {"deferred", "asynchronous"}) {
+  for (const char* type : {"deferred", "asynchronous", "late"}) {
     expect_all_lifted(expect_same(cases("cancellation", type)));
     expect_same(cases("cancellation", type), {{"FFTLIFT_MODE", "fftw"}}, false);
   }

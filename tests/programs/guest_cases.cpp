@@ -9,6 +9,8 @@
 #include <cfenv>
 #include <csetjmp>
 #include <csignal>
+#include <cstdint>
+#include <cstring>
 #include <mutex>
 #include <thread>
 #include <utility>
@@ -103,31 +105,64 @@ void main_thread_ends_first() {
   pthread_exit(nullptr);
 }
 
-// No destructors here, which an asynchronous cancellation could not pass. Out of place, FFTW calls
-// no malloc, which it could not survive.
-void* execute_until_cancelled(void* turns) {
+// Out of place, FFTW calls no malloc, which an asynchronous cancellation could not survive.
+void execute_without_malloc() {
   constexpr int length = 4096;
   static fftw_complex in[length];
   static fftw_complex out[length];
-  const bool at_any_point = case_argument == std::string_view("asynchronous");
-  if (!at_any_point) pthread_cancel(pthread_self());
-  static fftw_plan plan = fftw_plan_dft_1d(length, in, out, FFTW_FORWARD, quick);
+  static constinit fftw_plan plan = nullptr;
+  if (plan == nullptr) plan = fftw_plan_dft_1d(length, in, out, FFTW_FORWARD, quick);
   fftw_execute(plan);
+}
+
+constexpr int cancel_signal = __SIGRTMIN;
+std::atomic<pid_t> executing_thread{0};
+std::atomic<bool> is_executing{false};
+
+// As if the thread in pthread_cancel were held up just before it sends its signal. glibc's own
+// functions refuse to touch that signal.
+void lose_cancel_signal() {
+  const std::uint64_t signals = std::uint64_t{1} << (cancel_signal - 1);
+  syscall(SYS_rt_sigprocmask, SIG_BLOCK, &signals, nullptr, sizeof signals);
+  executing_thread = static_cast<pid_t>(syscall(SYS_gettid));
+  syscall(SYS_rt_sigtimedwait, &signals, nullptr, nullptr, sizeof signals);
+  syscall(SYS_rt_sigprocmask, SIG_UNBLOCK, &signals, nullptr, sizeof signals);
+}
+
+// No destructors and no guarded statics, here or in what it calls: an asynchronous cancellation
+// cannot pass a frame that has any clean-up.
+void* execute_until_cancelled(void* /*argument*/) {
+  const bool at_any_point = std::strcmp(case_argument, "deferred") != 0;
+  if (!at_any_point) pthread_cancel(pthread_self());
+  execute_without_malloc();
+  execute_without_malloc();
   if (at_any_point) pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS, nullptr);
-  for (;; fftw_execute(plan)) {
-    ++*static_cast<std::atomic<int>*>(turns);
-    pthread_testcancel();
-  }
+  if (std::strcmp(case_argument, "late") == 0) lose_cancel_signal();
+  for (is_executing = true;; execute_without_malloc()) pthread_testcancel();
 }
 
 void cancellation() {
+  const bool is_late = case_argument == std::string_view("late");
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  // With a small stack, the thread spends each execute waiting for a helper.
+  if (is_late) pthread_attr_setstacksize(&attributes, 200000);
   for (int round = 0; round < 30; ++round) {
-    std::atomic<int> turns{0};
+    executing_thread = 0;
+    is_executing = false;
     pthread_t thread{};
-    pthread_create(&thread, nullptr, execute_until_cancelled, &turns);
-    while (turns == 0) std::this_thread::yield();
+    pthread_create(&thread, &attributes, execute_until_cancelled, nullptr);
+    if (is_late) {
+      while (executing_thread == 0) std::this_thread::yield();
+      pthread_cancel(thread);
+    }
+    while (!is_executing) std::this_thread::yield();
     std::this_thread::sleep_for(round * 37us);
-    pthread_cancel(thread);
+    if (is_late) {
+      syscall(SYS_tgkill, getpid(), executing_thread.load(), cancel_signal);
+    } else {
+      pthread_cancel(thread);
+    }
     void* result = nullptr;
     pthread_join(thread, &result);
     if (result != PTHREAD_CANCELED) insist("cancelled", false);
