@@ -111,25 +111,12 @@ void for_each_fftw_import(
 }
 
 // Strings, and the weak imports by which a program asks whether its FFTW has a function.
-bool reads_imports(const LoadedObject& object) {
-  bool reads = false;
-  if (object.path().empty()) {
-    object.for_each_copy([&](std::string_view name, std::span<char> /*copy*/) {
-      reads = reads || is_fftw_string(name);
-    });
-  }
-  if (!imports_fftw(object)) return reads;
-  object.for_each_import([&](const LoadedObject::Import& import) {
-    reads = reads || (is_fftw_name(import.name) && (import.is_weak || is_fftw_string(import.name)));
-  });
-  return reads;
-}
-
 void bind_read_imports(Search& search) {
+  copy_strings(search);
   for (const LoadedObject& object : search.objects()) {
-    if (!reads_imports(object)) continue;
-    bind_strings(search, object);
+    if (!imports_fftw(object)) continue;
     object.for_each_import([&](const LoadedObject::Import& import) {
+      if (is_fftw_string(import.name)) return bind_string(search, object, import);
       const EntryPoint* entry =
           import.is_weak && !import.is_call ? entry_point_named(import.name) : nullptr;
       if (entry != nullptr &&
@@ -203,15 +190,19 @@ void* routed_function(Search& search, const EntryPoint& entry, std::string_view 
   return routed != nullptr ? routed : found;
 }
 
-bool is_linked() {
+bool any_object(FunctionRef<bool(const LoadedObject&)> matches) {
   bool found = false;
   with_objects_fixed([&](LoadCounts /*counts*/) {
-    for_each_object([&](const LoadedObject& object) {
-      for (const std::string_view name : object.texts(DT_NEEDED))
-        found = found || name.contains("libfftlift");
-    });
+    for_each_object([&](const LoadedObject& object) { found = found || matches(object); });
   });
   return found;
+}
+
+bool is_linked() {
+  return any_object([](const LoadedObject& object) {
+    return std::ranges::any_of(object.texts(DT_NEEDED),
+                               [](std::string_view name) { return name.contains("libfftlift"); });
+  });
 }
 
 }  // namespace
@@ -276,10 +267,7 @@ void* routed_symbol(void* handle, const char* symbol, void* found, const void* r
 void bind_before_constructors() {
   static constinit bool is_done = false;
   if (std::exchange(is_done, true)) return;
-  bool is_needed = false;
-  for_each_object(
-      [&](const LoadedObject& object) { is_needed = is_needed || reads_imports(object); });
-  if (is_needed && !is_linked())
+  if (any_object([](const LoadedObject& object) { return imports_fftw(object); }) && !is_linked())
     shielded([] { Search::run([](Search& search) { bind_read_imports(search); }); });
 }
 

@@ -2,7 +2,8 @@
 //
 // A relinked program needs fftlift to define them, and those definitions hide the real ones from a
 // program that has fftlift preloaded. They are data, so they cannot forward. Each user's address of
-// one is therefore pointed at its own FFTW's, and an executable's copy is overwritten.
+// one is therefore pointed at its own FFTW's, and an executable's copy is overwritten. So are
+// fftlift's own, where it came with a module and the C library's dlsym hands them out.
 #pragma once
 
 #include "fftw/search.h"
@@ -15,6 +16,10 @@ bool is_fftw_string(std::string_view symbol);
 void* real_string(fftw::Search& search, const LoadedObject* user, std::string_view symbol,
                   void* address);
 
-void bind_strings(fftw::Search& search, const LoadedObject& user);
+void bind_string(fftw::Search& search, const LoadedObject& user,
+                 const LoadedObject::Import& import);
+
+// Fills in the copies that no address can be changed for.
+void copy_strings(fftw::Search& search);
 
 }  // namespace fftlift::abi

@@ -20,14 +20,8 @@ namespace fs = std::filesystem;
 struct Release {
   int cuda;
   const char* cufft;
-
-  [[nodiscard]] fs::path plugin() const {
-    return library_folder() / fmt::format("libfftlift_cuda{}.so", cuda);
-  }
+  fs::path plugin;
 };
-
-// Where a folder has both, 12 is taken, as it also runs on the V100.
-constexpr std::array releases{Release{12, "libcufft.so.11"}, Release{13, "libcufft.so.12"}};
 
 [[noreturn]] void fail(const std::string& why) { throw DeviceError(DeviceError::Cause::lost, why); }
 
@@ -46,9 +40,9 @@ std::vector<fs::path> folders_in(const char* variable) {
 }
 
 // The folders of Python's packages in which NVIDIA's wheels may be.
-std::vector<fs::path> package_folders() {
+std::vector<fs::path> package_folders(const fs::path& library) {
   std::vector<fs::path> found;
-  const fs::path own = library_folder().parent_path().parent_path();
+  const fs::path own = library.parent_path().parent_path();
   if (own.filename().native().ends_with("-packages")) found.push_back(own);
   std::vector<fs::path> prefixes = folders_in("VIRTUAL_ENV");
   prefixes.append_range(folders_in("CONDA_PREFIX"));
@@ -79,7 +73,7 @@ std::vector<fs::path> loaders_folders() { return {fs::path()}; }
 std::vector<fs::path> other_folders() {
   std::vector<fs::path> folders{library_folder()};
   for (const fs::path& prefix : folders_in("CONDA_PREFIX")) folders.push_back(prefix / "lib");
-  for (const fs::path& packages : package_folders())
+  for (const fs::path& packages : package_folders(folders.front()))
     folders.append_range(std::array{packages / "nvidia/cufft/lib", packages / "nvidia/cu13/lib"});
   folders.emplace_back("/usr/local/cuda/lib64");
   return folders;
@@ -92,17 +86,19 @@ void* try_plugin(const Release& release, const fs::path& folder, std::string& pr
   const bool has_cufft = folder.empty() ||
                          dlopen(release.cufft, RTLD_LAZY | RTLD_NOLOAD) != nullptr ||
                          dlopen((folder / release.cufft).c_str(), RTLD_NOW) != nullptr;
-  if (void* plugin = has_cufft ? dlopen(release.plugin().c_str(), RTLD_NOW) : nullptr)
-    return plugin;
+  if (void* plugin = has_cufft ? dlopen(release.plugin.c_str(), RTLD_NOW) : nullptr) return plugin;
   const std::string error = dlerror();
   if (problem.empty() && !error.starts_with(release.cufft)) problem = error;
   return nullptr;
 }
 
 std::vector<Release> releases_for_driver() {
-  std::vector<Release> fitting(releases.begin(), releases.end());
-  std::erase_if(fitting, [](const Release& release) { return !is_there(release.plugin()); });
-  if (fitting.empty()) fail("the CUDA plug-in is missing from " + library_folder().string());
+  const fs::path own = library_folder();
+  // Where a folder has both, 12 is taken, as it also runs on the V100.
+  std::vector<Release> fitting{{12, "libcufft.so.11", own / "libfftlift_cuda12.so"},
+                               {13, "libcufft.so.12", own / "libfftlift_cuda13.so"}};
+  std::erase_if(fitting, [](const Release& release) { return !is_there(release.plugin); });
+  if (fitting.empty()) fail("the CUDA plug-in is missing from " + own.string());
   const int oldest = fitting.front().cuda;
   const int driver = cuda_driver_version() / 1000;
   std::erase_if(fitting, [&](const Release& release) { return release.cuda > driver; });

@@ -114,10 +114,16 @@ bool LoadedObject::lacks_any(FunctionRef<bool(const char*)> matches) const {
   });
 }
 
+// The first ones, which are most, only add the base and name no symbol.
+std::span<const ElfW(Rela)> LoadedObject::data_relocations() const {
+  return std::span(table<ElfW(Rela)>(DT_RELA), entry(DT_RELASZ) / sizeof(ElfW(Rela)))
+      .subspan(entry(DT_RELACOUNT));
+}
+
 void LoadedObject::for_each_import(FunctionRef<void(const Import&)> visit, Names names) const {
-  for (const auto& [start, size] : {std::pair{DT_RELA, DT_RELASZ}, {DT_JMPREL, DT_PLTRELSZ}}) {
-    for (const ElfW(Rela) & relocation :
-         std::span(table<ElfW(Rela)>(start), entry(size) / sizeof(ElfW(Rela)))) {
+  const std::span calls(table<ElfW(Rela)>(DT_JMPREL), entry(DT_PLTRELSZ) / sizeof(ElfW(Rela)));
+  for (const auto relocations : {data_relocations(), calls}) {
+    for (const ElfW(Rela) & relocation : relocations) {
       const ElfW(Xword) type = ELF64_R_TYPE(relocation.r_info);
       const bool is_call = type == call_relocation;
       if (!is_call && !std::ranges::contains(address_relocations, type)) continue;
@@ -132,8 +138,7 @@ void LoadedObject::for_each_import(FunctionRef<void(const Import&)> visit, Names
 }
 
 void LoadedObject::for_each_copy(FunctionRef<void(std::string_view, std::span<char>)> visit) const {
-  for (const ElfW(Rela) & relocation :
-       std::span(table<ElfW(Rela)>(DT_RELA), entry(DT_RELASZ) / sizeof(ElfW(Rela)))) {
+  for (const ElfW(Rela) & relocation : data_relocations()) {
     if (ELF64_R_TYPE(relocation.r_info) != copy_relocation) continue;
     const ElfW(Sym) & symbol = symbols_[ELF64_R_SYM(relocation.r_info)];
     visit(strings_ + symbol.st_name,

@@ -66,6 +66,7 @@ class LoadedObject {
   template <class Element>
   [[nodiscard]] const Element* table(ElfW(Sxword) tag) const;
   [[nodiscard]] void* definition(std::uint32_t index, std::string_view name) const;
+  [[nodiscard]] std::span<const ElfW(Rela)> data_relocations() const;
   [[nodiscard]] AddressRange locked_range() const;
   void write(bool unlocks, FunctionRef<void()> work) const;
 

@@ -107,9 +107,7 @@ BOOST_AUTO_TEST_CASE(a_program_built_with_address_sanitizer) {
     })";
   for (const char* more : {"", "const char* __asan_default_options(void) { return \"\"; }"}) {
     replace_file(folder / "program.c", program + more);
-    const Finished built = run(
-        {"cc", "-fsanitize=address", folder / "program.c", "-o", folder / "program", "-lfftw3"});
-    BOOST_REQUIRE_MESSAGE(built.status == 0, built.err);
+    compile({"-fsanitize=address", folder / "program.c", "-o", folder / "program", "-lfftw3"});
     const Finished lifted = run({"setarch", "-R", fftlift_command(), "run", folder / "program"});
     BOOST_TEST((lifted.status == 0 && lifted.reports.size() == 1), lifted.err);
   }

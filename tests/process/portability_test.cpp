@@ -12,12 +12,6 @@ namespace fs = std::filesystem;
 std::string mkl() { return std::string(environment("FFTLIFT_TEST_MKL")); }
 std::string older_fftw() { return std::string(environment("FFTLIFT_TEST_OLDER_FFTW")); }
 
-void compile(Command command) {
-  command.insert(command.begin(), {"cc", "-w", "-I", fs::path(FFTLIFT_FFTW_HEADER).parent_path()});
-  const Finished built = run(command);
-  BOOST_REQUIRE_MESSAGE(built.status == 0, built.err);
-}
-
 // versions.c as a program, as a library of one, and as a module that one opens.
 void expect_own_strings_and_functions(const std::string& folder, Command libraries) {
   const std::string source = FFTLIFT_PROGRAMS "/versions.c";
@@ -45,7 +39,7 @@ void expect_own_strings_and_functions(const std::string& folder, Command librari
   const std::string own = build_folder() / "lib";
   libraries = {source, "-L", own, "-Wl,-rpath," + own, "-lfftlift", "-ldl"};
   build("relinked", {"-DAS_PROGRAM", "-fPIE", "-pie"});
-  build("relinked.so", {"-DWITHOUT_OUR_DLSYM", "-shared", "-fPIC"});
+  build("relinked.so", {"-shared", "-fPIC"});
   const std::string plain = run({out / "program"}, variables).out;
   for (const char* name : {"relinked", "opener"}) {
     const Finished lifted = run({out / name, out / "relinked.so"}, on_device(variables));
@@ -152,10 +146,13 @@ BOOST_AUTO_TEST_CASE(cufft_is_found_where_users_have_it) {
   for (const auto& [variable, folder, within] : places) {
     const Cluster cluster;
     const std::string cufft = cluster.add_cufft(folder + within, 12);
-    const Variables variables{{variable, cluster / folder}};
+    Variables variables{{variable, cluster / folder}};
     const Finished job = cluster.fftlift({"run", "--mode", "gpu", program("cases"), "null_embeds"},
                                          12040, variables);
     BOOST_TEST(job.total(&ProblemReport::gpu_executes) > 0, cufft << job.err);
+    variables["FFTLIFT_SIM_DEVICES"] = "0";  // spares doctor's slow checks
+    const Finished doctor = cluster.fftlift({"doctor"}, 12040, variables);
+    BOOST_TEST(doctor.says("libfftlift_cuda12.so, with " + cufft), doctor.out);
   }
 }
 

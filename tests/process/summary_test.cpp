@@ -106,18 +106,17 @@ BOOST_AUTO_TEST_CASE(merges_the_ranks_of_a_node, *needs_program("distributed")) 
   }
 }
 
-BOOST_AUTO_TEST_CASE(survives_the_stopping_of_mpirun,
-                     *needs("Open MPI 4, as 5 drops all later output",
-                            [] { return run({"mpirun", "--version"}).says(") 4."); })) {
-  // It is stopped once a rank has had something to report.
-  const char* stop =
-      "mpirun -n 2 \"$@\" & until ls \"$TMPDIR\"/fftlift-*/*.sample >/dev/null 2>&1; do sleep 0.1; "
-      "done; kill $!; wait";
+BOOST_AUTO_TEST_CASE(survives_the_stopping_of_mpirun) {
+  // It is stopped once a rank has had something to report. Open MPI 5 drops all output after that,
+  // so the ranks write to a file.
+  const char* stop = R"(mpirun -n 2 sh -c 'exec "$@" 2>>"$TMPDIR/log"' sh "$@" &
+    until ls "$TMPDIR"/fftlift-*/*.sample >/dev/null 2>&1; do sleep 0.1; done
+    kill $!; wait; cat "$TMPDIR/log")";
   const TemporaryFolder temporary;
   Command command = summarised({}, cases("long_loop", "20000"));
   command.insert(command.begin(), {"sh", "-c", stop, "sh"});
   const Finished finished = run(command, no_gpu(mpirun_anywhere({{"TMPDIR", temporary.path()}})));
-  BOOST_TEST(finished.says("For a long run like this sample"), finished.err);
+  BOOST_TEST(finished.says("For a long run like this sample"), finished.out << finished.err);
 }
 
 BOOST_AUTO_TEST_CASE(doctor_says_what_would_be_seen_of_a_program) {

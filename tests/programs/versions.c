@@ -21,11 +21,7 @@ __attribute__((constructor)) static void read_early(void) {
 int tell_versions(void) {
   printf("exact %s, %s, %s, %s\n", fftw_version, number, at_load, fftwf_version);
   printf("exact [%s] [%s] [%s]\n", fftw_cc, fftwf_cc, fftw_codelet_optim);
-#ifdef WITHOUT_OUR_DLSYM
-  printf("exact %s\n", fftw_version);
-#else
   printf("exact %s\n", (const char*)dlsym(RTLD_DEFAULT, "fftw_version"));
-#endif
 
   void* hooks = dlsym(RTLD_DEFAULT, "fftw_set_planner_hooks");
   printf("exact hooks %d, error %d, weak %d\n", hooks != NULL, dlerror() != NULL,

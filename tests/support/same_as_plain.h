@@ -12,6 +12,13 @@ inline Command cases(const char* name, const std::string& argument = "") {
 
 inline std::string newer_fftw() { return std::string(environment("FFTLIFT_TEST_NEWER_FFTW")); }
 
+inline void compile(Command command) {
+  const std::filesystem::path header = FFTLIFT_FFTW_HEADER;
+  command.insert(command.begin(), {"cc", "-w", "-I", header.parent_path()});
+  const Finished built = run(command);
+  BOOST_REQUIRE_MESSAGE(built.status == 0, built.err);
+}
+
 // Runs the program on plain FFTW, then preloaded and relinked, and preloaded with no report, which
 // takes another path. `own` is the program's place in the command. Returns the first lifted run.
 inline Finished expect_same(Command command, const Variables& variables = {}, bool lifts = true,
