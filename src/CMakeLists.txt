@@ -108,7 +108,11 @@ endforeach()
 set_target_properties(fftlift PROPERTIES SOVERSION 0)
 set_target_properties(fftlift_by_path PROPERTIES NO_SONAME ON)
 target_include_directories(fftlift INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
-  $<INSTALL_INTERFACE:include> $<${keeps_folders}:${FFTW_INCLUDE_DIR}>)
+  $<INSTALL_INTERFACE:include>)
+if(keeps_folders)
+  # CMake exports an expression as it is written, and refuses a bare folder that is in the checkout.
+  target_include_directories(fftlift INTERFACE $<1:${FFTW_INCLUDE_DIR}>)
+endif()
 install(TARGETS fftlift EXPORT fftlift LIBRARY DESTINATION lib)
 install(TARGETS fftlift_by_path LIBRARY DESTINATION lib)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/ DESTINATION include)
