@@ -107,10 +107,10 @@ void copy_strings(fftw::Search& search) {
   }
   const LoadedObject& own = *search.object_at(own_strings_begin);
   for (const Precision precision : {Precision::f32, Precision::f64}) {
+    const std::string execute = fftw::symbol_of(precision, "execute");
     // A precision that no module uses is not loaded for this.
     if (std::ranges::none_of(search.objects(), [&](const LoadedObject& object) {
-          return !object.is_fftlift() &&
-                 object.find(fftw::symbol_of(precision, "execute")) != nullptr;
+          return !object.is_fftlift() && object.find(execute) != nullptr;
         }))
       continue;
     for (const std::string_view name : string_names) {

@@ -146,13 +146,13 @@ BOOST_AUTO_TEST_CASE(cufft_is_found_where_users_have_it) {
   for (const auto& [variable, folder, within] : places) {
     const Cluster cluster;
     const std::string cufft = cluster.add_cufft(folder + within, 12);
-    Variables variables{{variable, cluster / folder}};
+    const Variables variables{{variable, cluster / folder}};
+    const Finished doctor = cluster.fftlift({"doctor"}, 12040, variables);
+    BOOST_TEST((doctor.status == 0 && doctor.says("libfftlift_cuda12.so, with " + cufft)),
+               doctor.out);
     const Finished job = cluster.fftlift({"run", "--mode", "gpu", program("cases"), "null_embeds"},
                                          12040, variables);
     BOOST_TEST(job.total(&ProblemReport::gpu_executes) > 0, cufft << job.err);
-    variables["FFTLIFT_SIM_DEVICES"] = "0";  // spares doctor's slow checks
-    const Finished doctor = cluster.fftlift({"doctor"}, 12040, variables);
-    BOOST_TEST(doctor.says("libfftlift_cuda12.so, with " + cufft), doctor.out);
   }
 }
 

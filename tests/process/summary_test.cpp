@@ -106,7 +106,7 @@ BOOST_AUTO_TEST_CASE(merges_the_ranks_of_a_node, *needs_program("distributed")) 
   }
 }
 
-BOOST_AUTO_TEST_CASE(survives_the_stopping_of_mpirun) {
+BOOST_AUTO_TEST_CASE(survives_the_stopping_of_mpirun, *needs_program("distributed")) {
   // It is stopped once a rank has had something to report. Open MPI 5 drops all output after that,
   // so the ranks write to a file.
   const char* stop = R"(mpirun -n 2 sh -c 'exec "$@" 2>>"$TMPDIR/log"' sh "$@" &
